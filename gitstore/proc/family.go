@@ -1,0 +1,62 @@
+package proc
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+	"syscall"
+	"time"
+)
+
+// A family is every process that one launch started: its process group, and
+// those that left the group but still carry its mark in their environment.
+type family struct {
+	group int
+	mark  string
+}
+
+// end stops the leader, then whatever it left behind. The leader gets SIGINT
+// first, because agents report what they have spent on that signal alone.
+func (f family) end(exited <-chan struct{}) {
+	for _, sig := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL} {
+		select {
+		case <-exited:
+			continue
+		default:
+			_ = syscall.Kill(-f.group, sig)
+		}
+		select {
+		case <-exited:
+		case <-time.After(grace):
+		}
+	}
+	<-exited
+
+	left := f.marked()
+	for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		_ = syscall.Kill(-f.group, sig)
+		for _, pid := range left {
+			_ = syscall.Kill(pid, sig)
+		}
+		for until := time.Now().Add(grace); len(left) > 0 && time.Now().Before(until); left = f.marked() {
+			time.Sleep(5 * time.Millisecond)
+		}
+	}
+}
+
+// marked lists the living processes that carry the mark. Without /proc, as on
+// macOS, it finds none, and the process group is all that can be ended.
+func (f family) marked() []int {
+	entries, _ := os.ReadDir("/proc")
+	var pids []int
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		if env, _ := os.ReadFile("/proc/" + entry.Name() + "/environ"); bytes.Contains(env, []byte(f.mark)) {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
