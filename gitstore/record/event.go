@@ -1,0 +1,72 @@
+package record
+
+import "time"
+
+// Kind says what an event reports, and so which of its fields are set.
+type Kind string
+
+// The kinds, in the order in which a run meets them. Readers pass over others.
+const (
+	RunStarted     Kind = "run_started"     // Start
+	TurnStarted    Kind = "turn_started"    // Stories: the one in the brief
+	BaseMeasured   Kind = "base_measured"   // Checks
+	TurnEnded      Kind = "turn_ended"      // Turn, Usage, Stories: those claimed
+	Measured       Kind = "measured"        // Checks
+	ReviewStarted  Kind = "review_started"  // Stories
+	JudgeAnswered  Kind = "judge_answered"  // Usage
+	Reviewed       Kind = "reviewed"        // Checks
+	Decided        Kind = "decided"         // State, Text, Stories, Decision
+	Notice         Kind = "notice"          // Text
+	ComponentEnded Kind = "component_ended" // State, Text
+	RunEnded       Kind = "run_ended"       // State, Text
+)
+
+// An Event is one thing that happened in a run.
+type Event struct {
+	Header
+	Time      time.Time `json:"time"`
+	Kind      Kind      `json:"kind"`
+	Component string    `json:"component,omitempty"`
+	Attempt   int       `json:"attempt,omitempty"`
+
+	State    State     `json:"state,omitempty"`
+	Text     string    `json:"text,omitempty"`
+	Stories  []string  `json:"stories,omitempty"`
+	Usage    Usage     `json:"usage,omitzero"`
+	Checks   []Check   `json:"checks,omitempty"`
+	Start    *Start    `json:"start,omitempty"`
+	Turn     *Turn     `json:"turn,omitempty"`
+	Decision *Decision `json:"decision,omitempty"`
+}
+
+// Start is what a run set out to do.
+type Start struct {
+	Run    string `json:"run"`
+	Title  string `json:"title"`
+	Branch string `json:"branch"`
+	Base   string `json:"base"`
+	Pins
+	Engineer   Agent       `json:"engineer"`
+	Reviewer   Agent       `json:"reviewer,omitzero"`
+	Bounds     string      `json:"bounds"`
+	Components []Component `json:"components"`
+}
+
+// Turn is the outcome of the engineer's part of an attempt.
+type Turn struct {
+	Took      Millis `json:"took_ms"`
+	ExitCode  int    `json:"exit_code"`
+	TimedOut  bool   `json:"timed_out,omitempty"`
+	Refusals  int    `json:"refusals,omitempty"`
+	Tree      string `json:"tree"`
+	Files     int    `json:"files"`               // changed since the last step
+	Candidate string `json:"candidate,omitempty"` // a commit of Tree, kept by the run's local ref
+	Bundle    string `json:"bundle,omitempty"`    // in its place: a file below the git directory
+}
+
+// Decision leads from a run to one of its receipts.
+type Decision struct {
+	Receipt string `json:"receipt"`          // its id
+	Object  string `json:"object"`           // its commit in the receipts ref
+	Commit  string `json:"commit,omitempty"` // the step, if accepted
+}

@@ -1,0 +1,163 @@
+package record
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// State is where a run or component stands. Accepted, Rejected and Held are
+// also the verdicts on a candidate.
+type State string
+
+// The states.
+const (
+	Running     State = "running"
+	Accepted    State = "accepted"
+	Rejected    State = "rejected"
+	Held        State = "held"
+	Interrupted State = "interrupted"
+)
+
+// ReceiptTrailer ties a delivered commit to its receipt.
+const ReceiptTrailer = "Kstrl-Receipt"
+
+// A Receipt records one verdict: a fact about a tree, given a base, a plan and
+// a config.
+type Receipt struct {
+	Header
+	ID        string    `json:"id"` // the run's id, a dot, and a count within the run
+	Run       string    `json:"run"`
+	Component string    `json:"component"`
+	Attempt   int       `json:"attempt"`
+	Time      time.Time `json:"time"`
+	Verdict   State     `json:"verdict"`
+	Reason    string    `json:"reason"`
+	Stories   []Story   `json:"stories"`
+
+	Base   string `json:"base"` // the commit that the change was made on
+	Tree   string `json:"tree"`
+	Branch string `json:"branch"`
+	Commit string `json:"commit,omitempty"` // the step, if accepted
+	Pins
+
+	Gates    Gates   `json:"gates"`
+	Checks   []Check `json:"checks"`
+	Engineer Agent   `json:"engineer"`
+	Review   *Review `json:"review,omitempty"`
+	Usage    Usage   `json:"usage"` // since the previous receipt
+}
+
+// Pins names what a run fixed at its start.
+type Pins struct {
+	Plan   string `json:"plan"`   // digest
+	Config string `json:"config"` // digest
+	Tool   string `json:"tool"`   // the version of git-kstrl
+}
+
+// Gates are the conditions of a verdict that its checks do not show.
+type Gates struct {
+	ReviewMode   string     `json:"review_mode"`
+	AllowedPaths [][]string `json:"allowed_paths,omitempty"` // a path must be in every list
+	Setup        string     `json:"setup,omitempty"`
+	Included     []string   `json:"included,omitempty"`  // files from outside the tree that checks saw
+	Overrides    []string   `json:"overrides,omitempty"` // keys set by a flag or the environment
+	Evidence     string     `json:"evidence"`            // what a check's status rests on
+	Confinement  string     `json:"confinement"`
+}
+
+// Story names a story and binds its criteria.
+type Story struct {
+	ID       string `json:"id"`
+	Title    string `json:"title"`
+	Criteria string `json:"criteria"` // digest
+}
+
+// A Review is the reviewer's answer for each criterion. Its findings are in
+// the check named "review".
+type Review struct {
+	Reviewer Agent    `json:"reviewer"`
+	Choice   string   `json:"choice"` // why this reviewer
+	Parts    int      `json:"parts"`  // how many pieces the diff was read in
+	Rulings  []Ruling `json:"rulings"`
+}
+
+// A Ruling is the verdict on one criterion: pass, advisory or fail.
+type Ruling struct {
+	Story     string `json:"story"`
+	Criterion string `json:"criterion"`
+	Verdict   string `json:"verdict"`
+}
+
+// Subject names the receipt's stories in one line.
+func (r Receipt) Subject() string {
+	names := make([]string, len(r.Stories))
+	for i, s := range r.Stories {
+		names[i] = s.ID
+	}
+	if len(r.Stories) == 1 {
+		return Line(names[0]+": "+r.Stories[0].Title, 72)
+	}
+	return Line(strings.Join(names, ", "), 72)
+}
+
+// Facts lists the receipt's main points, each as a label and a value.
+func (r Receipt) Facts() [][]string {
+	return slices.DeleteFunc([][]string{
+		{"Reason:", r.Reason},
+		{"Branch:", r.Branch},
+		{"Base:", r.Base},
+		{"Tree:", r.Tree},
+		{"Commit:", r.Commit},
+		{"Engineer:", fmt.Sprintf("%s, attempt %d", r.Engineer, r.Attempt)},
+		{"Reviewer:", r.reviewer()},
+		{"Cost:", r.Usage.String()},
+	}, func(fact []string) bool { return fact[1] == "" })
+}
+
+// Ledger gives the receipt as its commit message.
+func (r Receipt) Ledger() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s %s\n\n", r.Verdict, r.Subject())
+	for _, fact := range r.Facts() {
+		fmt.Fprintf(&b, "%-9s %s\n", fact[0], Line(fact[1], 400))
+	}
+	b.WriteString("Checks:\n")
+	for _, c := range r.Checks {
+		fmt.Fprintf(&b, "  %-9s %s\n", c.Name, c.Summary())
+		for _, f := range c.Findings[:min(len(c.Findings), 3)] {
+			fmt.Fprintf(&b, "    %s\n", Clip(f.Headline(), 200))
+		}
+	}
+	fmt.Fprintf(&b, "\n%s: %s\n", ReceiptTrailer, r.ID)
+	return b.String()
+}
+
+// Note gives the receipt as a note on its commit. It is one line, so that the
+// notes of two clones can be merged as a set of lines.
+func (r Receipt) Note() string {
+	return Line(fmt.Sprintf("%s %s; %s; reviewer %s; %s; receipt %s",
+		r.Verdict, r.Subject(), Statuses(r.Checks), r.reviewer(), r.Usage.Cost(), r.ID), 1000) + "\n"
+}
+
+// CommitMessage gives the message of the step that the receipt accepts.
+func (r Receipt) CommitMessage() string {
+	var b strings.Builder
+	b.WriteString(r.Subject() + "\n\n")
+	if len(r.Stories) > 1 {
+		for _, s := range r.Stories {
+			fmt.Fprintf(&b, "* %s\n", Line(s.ID+": "+s.Title, 200))
+		}
+		b.WriteString("\n")
+	}
+	fmt.Fprintf(&b, "Checked: %s.\n\n%s: %s\n", Statuses(r.Checks), ReceiptTrailer, r.ID)
+	return b.String()
+}
+
+func (r Receipt) reviewer() string {
+	if r.Review == nil {
+		return "none"
+	}
+	return r.Review.Reviewer.String() + ", " + r.Review.Choice
+}

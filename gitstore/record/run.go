@@ -1,0 +1,108 @@
+package record
+
+import (
+	"slices"
+	"time"
+)
+
+// A Run is the fold of a run's events.
+type Run struct {
+	Header
+	ID         string      `json:"run"`
+	State      State       `json:"state"`
+	Reason     string      `json:"reason"`
+	Title      string      `json:"title"`
+	Branch     string      `json:"branch"`
+	Base       string      `json:"base"`
+	Started    time.Time   `json:"started,omitzero"`
+	Updated    time.Time   `json:"updated,omitzero"`
+	Components []Component `json:"components"`
+	Usage      Usage       `json:"usage"`
+	Receipts   []Decision  `json:"receipts,omitempty"`
+	Events     string      `json:"events,omitempty"` // the last commit of events; set by the store
+}
+
+// A Component is where one part of the plan stands.
+type Component struct {
+	ID        string   `json:"id"`
+	State     State    `json:"state"`
+	Phase     string   `json:"phase,omitempty"` // while running
+	Attempts  int      `json:"attempts"`
+	Receipt   string   `json:"receipt"`             // the latest
+	Candidate string   `json:"candidate,omitempty"` // the latest work that is not delivered
+	Open      []string `json:"open,omitempty"`      // stories
+	Done      []string `json:"done,omitempty"`      // stories that this run delivered
+}
+
+// Fold returns the run that the events describe.
+func Fold(events []Event) Run {
+	var run Run
+	for _, e := range events {
+		run.Apply(e)
+	}
+	return run
+}
+
+// Apply advances the run by one event. It never changes what earlier copies of
+// the run can see, and it passes over an event that makes no sense.
+func (r *Run) Apply(e Event) {
+	r.Updated = e.Time
+	r.Usage.Add(e.Usage)
+	switch {
+	case e.Kind == RunStarted && e.Start != nil:
+		r.Header, r.State, r.Started = e.Header, Running, e.Time
+		r.ID, r.Title, r.Branch, r.Base = e.Start.Run, e.Start.Title, e.Start.Branch, e.Start.Base
+		r.Components = e.Start.Components
+	case e.Kind == RunEnded:
+		r.End(e.State, e.Text)
+	case e.Kind == Decided && e.Decision != nil:
+		r.Receipts = append(r.Receipts, *e.Decision)
+	}
+	if i := slices.IndexFunc(r.Components, func(c Component) bool { return c.ID == e.Component }); i >= 0 {
+		r.Components = slices.Clone(r.Components)
+		r.Components[i].apply(e)
+	}
+}
+
+// End closes the run, and every component that is still running.
+func (r *Run) End(state State, reason string) {
+	r.State, r.Reason = state, reason
+	r.Components = slices.Clone(r.Components)
+	for i := range r.Components {
+		if c := &r.Components[i]; c.State == Running {
+			c.State, c.Phase = Interrupted, ""
+		}
+	}
+}
+
+// Attempts counts the turns of all components.
+func (r Run) Attempts() int {
+	n := 0
+	for _, c := range r.Components {
+		n += c.Attempts
+	}
+	return n
+}
+
+func (c *Component) apply(e Event) {
+	switch {
+	case e.Kind == TurnStarted:
+		c.Attempts, c.Phase = e.Attempt, "working"
+	case e.Kind == TurnEnded && e.Turn != nil:
+		c.Phase = "measuring"
+		if e.Turn.Candidate != "" {
+			c.Candidate = e.Turn.Candidate
+		}
+	case e.Kind == ReviewStarted:
+		c.Phase = "reviewing"
+	case e.Kind == Decided && e.Decision != nil:
+		c.Receipt = e.Decision.Receipt
+		if e.State == Accepted {
+			c.Candidate = ""
+			c.Done = append(c.Done, e.Stories...)
+			c.Open = slices.DeleteFunc(slices.Clone(c.Open), func(id string) bool { return slices.Contains(e.Stories, id) })
+		}
+	case e.Kind == ComponentEnded:
+		c.State, c.Phase = e.State, ""
+	}
+}
