@@ -1,0 +1,135 @@
+package git
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"sort"
+	"strings"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+	"github.com/go-git/go-git/v5/plumbing/object"
+	"github.com/go-git/go-git/v5/storage/memory"
+)
+
+// durable makes git sync objects and refs to disk, which by default it does not.
+var durable = []string{"-c", "core.fsync=loose-object,reference", "-c", "core.fsyncMethod=batch"}
+
+// A Batch collects new objects and ref moves in memory. Apply writes the
+// objects and then makes all the moves or none. It also reports the first
+// error that building the batch met.
+type Batch struct {
+	repo    *Repo
+	objects *memory.Storage
+	moves   strings.Builder
+	err     error
+}
+
+// Batch starts an empty batch.
+func (r *Repo) Batch() *Batch { return &Batch{repo: r, objects: memory.NewStorage()} }
+
+func (b *Batch) fail(err error) { b.err = cmp.Or(b.err, err) }
+
+func (b *Batch) add(encoded plumbing.EncodedObject) string {
+	hash, err := b.objects.SetEncodedObject(encoded)
+	b.fail(err)
+	return hash.String()
+}
+
+func (b *Batch) encode(o object.Object) string {
+	encoded := &plumbing.MemoryObject{}
+	b.fail(o.Encode(encoded))
+	return b.add(encoded)
+}
+
+// Blob adds a file's content.
+func (b *Batch) Blob(data []byte) string {
+	return b.add(rawObject{kind: plumbing.BlobObject, data: data}.encoded())
+}
+
+// Tree adds the tree that results from putting blobs, by path, into a stored
+// tree or into "".
+func (b *Batch) Tree(base string, blobs map[string]string) string {
+	entries := map[string]object.TreeEntry{}
+	if base != "" {
+		stored, err := b.repo.Entries(base)
+		b.fail(err)
+		for _, entry := range stored {
+			entries[entry.Name] = entry
+		}
+	}
+	below := map[string]map[string]string{}
+	for path, blob := range blobs {
+		name, rest, nested := strings.Cut(path, "/")
+		if !nested {
+			entries[name] = object.TreeEntry{Name: name, Mode: filemode.Regular, Hash: plumbing.NewHash(blob)}
+			continue
+		}
+		if below[name] == nil {
+			below[name] = map[string]string{}
+		}
+		below[name][rest] = blob
+	}
+	for name, blobs := range below {
+		subtree := ""
+		if entries[name].Mode == filemode.Dir {
+			subtree = entries[name].Hash.String()
+		}
+		entries[name] = object.TreeEntry{Name: name, Mode: filemode.Dir, Hash: plumbing.NewHash(b.Tree(subtree, blobs))}
+	}
+	tree := object.Tree{Entries: slices.Collect(maps.Values(entries))}
+	sort.Sort(object.TreeEntrySorter(tree.Entries))
+	return b.encode(&tree)
+}
+
+// Commit adds a commit by the operator. Parents that are "" are left out.
+func (b *Batch) Commit(tree, message string, parents ...string) Commit {
+	who := b.repo.author()
+	who.When = time.Now()
+	parents = slices.DeleteFunc(slices.Clone(parents), func(id string) bool { return id == "" })
+	commit := object.Commit{Author: who, Committer: who, Message: message, TreeHash: plumbing.NewHash(tree)}
+	for _, parent := range parents {
+		commit.ParentHashes = append(commit.ParentHashes, plumbing.NewHash(parent))
+	}
+	return Commit{ID: b.encode(&commit), Tree: tree, Parents: parents, Message: message}
+}
+
+// Move has Apply change a ref, provided that it still has the value from.
+// From "" creates the ref, and to "" deletes it.
+func (b *Batch) Move(ref, from, to string) {
+	none := plumbing.ZeroHash.String()
+	fmt.Fprintf(&b.moves, "update %s\x00%s\x00%s\x00", ref, cmp.Or(to, none), cmp.Or(from, none))
+}
+
+// Apply writes the batch.
+func (b *Batch) Apply() error {
+	if b.err != nil {
+		return b.err
+	}
+	var pack bytes.Buffer
+	if _, err := packfile.NewEncoder(&pack, b.objects, false).Encode(slices.Collect(maps.Keys(b.objects.Objects)), 0); err != nil {
+		return err
+	}
+	if err := b.repo.unpack(&pack); err != nil || b.moves.Len() == 0 {
+		return err
+	}
+	_, err := b.repo.feed(strings.NewReader(b.moves.String()),
+		slices.Concat(durable, []string{"update-ref", "-z", "--stdin", "--no-deref", "--create-reflog", "-m", "kstrl"})...)
+	return err
+}
+
+func (r *Repo) unpack(pack io.Reader) error {
+	_, err := r.feed(pack, slices.Concat(durable, []string{"unpack-objects", "-q"})...)
+	return err
+}
+
+// WriteBlob stores content that may be too large for a batch.
+func (r *Repo) WriteBlob(content io.Reader) (string, error) {
+	return r.feed(content, slices.Concat(durable, []string{"hash-object", "-w", "--no-filters", "--stdin"})...)
+}

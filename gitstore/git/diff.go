@@ -1,0 +1,51 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
+)
+
+const maxDiff = 64 << 20
+
+// ErrDiffTooLarge means that a change is more than kstrl will read.
+var ErrDiffTooLarge = fmt.Errorf("the diff is over %d MiB", maxDiff>>20)
+
+// Diff returns the change between two trees. Every file is shown as text, so
+// that no attribute or diff driver can hide a line.
+func (r *Repo) Diff(from, to string) ([]*gitdiff.File, error) {
+	if from == to {
+		return nil, nil
+	}
+	var patch cappedBuffer
+	cmd := r.command(context.Background(), "-c", "diff.suppressBlankEmpty=false", "-c", "core.quotePath=true",
+		"diff-tree", "-r", "-p", "-M", "-U10", "--text", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none", from, to)
+	cmd.Stdout = &patch
+	if _, err := output(cmd); patch.full {
+		return nil, ErrDiffTooLarge
+	} else if err != nil {
+		return nil, err
+	}
+	files, _, err := gitdiff.Parse(&patch.buffer)
+	return files, err
+}
+
+type cappedBuffer struct {
+	buffer bytes.Buffer
+	full   bool
+}
+
+func (c *cappedBuffer) Write(p []byte) (int, error) {
+	if c.full = c.buffer.Len()+len(p) > maxDiff; c.full {
+		return 0, ErrDiffTooLarge
+	}
+	return c.buffer.Write(p)
+}
+
+// Holds reports whether a line of some file in a tree contains the text.
+func (r *Repo) Holds(tree, text string) (bool, error) {
+	return answer(r.feed(strings.NewReader(text), "grep", "--quiet", "--text", "--fixed-strings", "-f", "-", tree))
+}

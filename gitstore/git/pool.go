@@ -1,0 +1,82 @@
+package git
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/gofrs/flock"
+	"golang.org/x/sys/unix"
+)
+
+// minFree is the disk space below which nothing is started.
+const minFree = 100 << 20
+
+// A Pool is a folder of reusable checkouts of one repository. It has as many
+// as were ever in use at once, and can be deleted whenever no run is active.
+type Pool struct{ Dir string }
+
+// Pool opens the repository's pool below a cache directory.
+func (r *Repo) Pool(cache string) (*Pool, error) {
+	dir := filepath.Join(cache, "kstrl", fmt.Sprintf("%016x", xxhash.Sum64String(r.Common)))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("%w\nSet XDG_CACHE_HOME to a folder that you can write", err)
+	}
+	if err := os.Symlink(r.Common, filepath.Join(dir, "repository")); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	for _, path := range []string{dir, r.Common} {
+		var disk unix.Statfs_t
+		if unix.Statfs(path, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < minFree {
+			return nil, fmt.Errorf("the disk that holds %s has less than %d MiB free\nFree some space", path, minFree>>20)
+		}
+	}
+	dir, err := filepath.EvalSymlinks(dir) // tools report real paths
+	return &Pool{Dir: dir}, err
+}
+
+// Acquire returns a checkout that nobody else is using, with whatever its last
+// user left in it. Checkouts of different kinds are never exchanged.
+func (p *Pool) Acquire(repo *Repo, kind string) (*Checkout, error) {
+	for n := 1; ; n++ {
+		home := filepath.Join(p.Dir, fmt.Sprintf("%s-%d", kind, n))
+		lock := flock.New(home + ".lock")
+		if free, err := lock.TryLock(); err != nil {
+			return nil, err
+		} else if free {
+			c := newCheckout(repo, home, filepath.Join(home, "tree", filepath.Base(repo.Root)))
+			c.lock = lock
+			return c, nil
+		}
+	}
+}
+
+// Sweep removes the pools of repositories that no longer exist.
+func (p *Pool) Sweep() {
+	pools, _ := os.ReadDir(filepath.Dir(p.Dir))
+	for _, pool := range pools {
+		dir := filepath.Join(filepath.Dir(p.Dir), pool.Name())
+		if target, err := os.Readlink(filepath.Join(dir, "repository")); err == nil {
+			if _, err := os.Stat(target); errors.Is(err, fs.ErrNotExist) {
+				_ = removeAll(dir) // the next run tries again
+			}
+		}
+	}
+}
+
+// removeAll also removes the read-only folders that some package caches make.
+func removeAll(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}

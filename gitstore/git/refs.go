@@ -1,0 +1,130 @@
+package git
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A Ref is a name and the object at it.
+type Ref struct{ Name, ID string }
+
+// Refs lists the refs at or below the prefixes, by name.
+func (r *Repo) Refs(prefixes ...string) ([]Ref, error) {
+	out, err := r.Run(append([]string{"for-each-ref", "--format=%(objectname) %(refname)"}, prefixes...)...)
+	var refs []Ref
+	for line := range strings.Lines(out) {
+		id, name, _ := strings.Cut(strings.TrimSpace(line), " ")
+		refs = append(refs, Ref{Name: name, ID: id})
+	}
+	return refs, err
+}
+
+// Head returns the commit that the operator has checked out.
+func (r *Repo) Head() (Commit, error) {
+	head, err := r.Commit("HEAD")
+	if errors.Is(err, ErrMissing) {
+		return head, errors.New("this repository has no commit yet\nMake one to start from: git add -A && git commit --allow-empty -m start")
+	}
+	return head, err
+}
+
+// IsAncestor reports whether a commit is, or leads to, another.
+func (r *Repo) IsAncestor(older, newer string) (bool, error) {
+	return answer(r.Run("merge-base", "--is-ancestor", older, newer))
+}
+
+// MergeBase returns the commit at which HEAD left a revision. With none given
+// it takes the default branch, or HEAD itself where there is no such branch.
+func (r *Repo) MergeBase(rev string) (Commit, error) {
+	if rev == "" {
+		rev = r.defaultBranch()
+	}
+	id, err := r.Run("merge-base", "--end-of-options", rev, "HEAD")
+	if err != nil {
+		return Commit{}, fmt.Errorf("find where HEAD left %s: %w\nName a commit that shares history with HEAD, with --base", rev, err)
+	}
+	return r.Commit(id)
+}
+
+func (r *Repo) defaultBranch() string {
+	names := []string{"main", "master", "trunk"}
+	if remote, err := r.Run("symbolic-ref", "--short", "refs/remotes/origin/HEAD"); err == nil {
+		names = []string{strings.TrimPrefix(remote, "origin/")}
+	}
+	for _, prefix := range []string{"refs/heads/", "refs/remotes/origin/"} {
+		for _, name := range names {
+			if _, err := r.Commit(prefix + name); err == nil {
+				return prefix + name
+			}
+		}
+	}
+	return "HEAD"
+}
+
+// CheckBranchName returns an error unless a branch of this name exists or can be made.
+func (r *Repo) CheckBranchName(name string) error {
+	ref := "refs/heads/" + name
+	if _, err := r.Run("check-ref-format", ref); err != nil || len(name) > 200 || name == "HEAD" || strings.HasPrefix(name, "-") {
+		return fmt.Errorf("%q is not a valid branch name", name)
+	}
+	top, _, _ := strings.Cut(name, "/")
+	others, err := r.Refs("refs/heads/" + top)
+	for _, other := range others {
+		if strings.HasPrefix(ref, other.Name+"/") || strings.HasPrefix(other.Name, ref+"/") {
+			return fmt.Errorf("git cannot have a branch %s beside the branch %s", name, strings.TrimPrefix(other.Name, "refs/heads/"))
+		}
+	}
+	return err
+}
+
+// CheckedOut returns the worktree that has a branch checked out, or "".
+func (r *Repo) CheckedOut(branch string) (string, error) {
+	out, err := r.Run("worktree", "list", "--porcelain", "-z")
+	worktree := ""
+	for _, field := range splitNul(out) {
+		if path, ok := strings.CutPrefix(field, "worktree "); ok {
+			worktree = path
+		} else if field == "branch refs/heads/"+branch {
+			return worktree, nil
+		}
+	}
+	return "", err
+}
+
+// TreesSince returns the tree of every commit that tip has and base has not.
+func (r *Repo) TreesSince(base, tip string) ([]string, error) {
+	out, err := r.Run("rev-list", "--ignore-missing", "--no-commit-header", "--format=%T", "--end-of-options", tip, "^"+base)
+	return strings.Fields(out), err
+}
+
+// Mentioning returns the commits below a prefix of refs whose message holds any of the texts, oldest first.
+func (r *Repo) Mentioning(prefix string, texts ...string) ([]string, error) {
+	args := []string{"rev-list", "--reverse", "--fixed-strings", "--glob=" + prefix}
+	for _, text := range texts {
+		args = append(args, "--grep="+text)
+	}
+	out, err := r.Run(args...)
+	return strings.Fields(out), err
+}
+
+// Included lists the ignored files of the working tree that .worktreeinclude names.
+func (r *Repo) Included() ([]string, error) {
+	list := filepath.Join(r.Root, ".worktreeinclude")
+	if _, err := os.Stat(list); errors.Is(err, os.ErrNotExist) {
+		return nil, nil
+	}
+	named, err := r.Run("ls-files", "-z", "--others", "--ignored", "--exclude-from="+list)
+	if err != nil || named == "" {
+		return nil, err
+	}
+	ignored, err := r.feed(strings.NewReader(named), "check-ignore", "-z", "--stdin")
+	_, err = answer(ignored, err)
+	return slices.DeleteFunc(splitNul(ignored), isFolder), err
+}
+
+// isFolder recognises a nested repository in a list of untracked files.
+func isFolder(path string) bool { return strings.HasSuffix(path, "/") }
