@@ -1,0 +1,120 @@
+package gitstore
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/git-kstrl/git-kstrl/gitstore/git"
+	"github.com/git-kstrl/git-kstrl/gitstore/record"
+)
+
+// Decide gives a receipt its id and stores it. If it is accepted, the same
+// transaction makes the step, puts a note on it, and moves the receipt's branch
+// to it from tip ("" for a branch that does not exist yet).
+//
+// A branch that someone has checked out or moved is left alone. The receipt and
+// the step are then stored all the same, and the error says how to take it.
+func (j *Journal) Decide(r record.Receipt, tip string) (record.Receipt, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	r.Version, r.Time = record.Version, time.Now().UTC().Truncate(time.Second)
+	r.Run, r.ID = j.run.ID, fmt.Sprintf("%s.%d", j.run.ID, len(j.run.Receipts)+1)
+	r.Checks = record.Shareable(r.Checks)
+	branch := r.Branch
+	r, err := record.Decode[record.Receipt](j.redact.encode(r))
+	if err != nil {
+		return r, err
+	}
+
+	var obstacle string
+	err = j.transact(func(batch *git.Batch) (err error) {
+		if r.Verdict == record.Accepted {
+			r.Commit = batch.Commit(r.Tree, r.CommitMessage(), r.Base).ID
+			if obstacle, err = j.store.obstacle(branch, tip); err != nil {
+				return err
+			}
+			if obstacle == "" {
+				batch.Move("refs/heads/"+branch, tip, r.Commit)
+			}
+			if err := j.store.addNote(batch, r); err != nil {
+				return err
+			}
+		}
+		return j.writeReceipt(batch, r)
+	})
+	if err == nil && obstacle != "" {
+		err = fmt.Errorf("the step is accepted, but the branch %s %s\nTake it with `git merge %s`", branch, obstacle, record.Short(r.Commit))
+	}
+	return r, err
+}
+
+func (j *Journal) writeReceipt(batch *git.Batch, r record.Receipt) error {
+	object, err := j.store.addReceipt(batch, j.writer, r)
+	if err != nil {
+		return err
+	}
+	e := record.Event{
+		Kind: record.Decided, Component: r.Component, Attempt: r.Attempt, State: r.Verdict, Text: r.Reason,
+		Decision: &record.Decision{Receipt: r.ID, Object: object, Commit: r.Commit},
+	}
+	for _, story := range r.Stories {
+		e.Stories = append(e.Stories, story.ID)
+	}
+	earlier := j.candidates
+	if r.Commit != "" {
+		j.candidates = append(j.candidates, r.Commit) // outlives its branch
+	}
+	e, line := j.stamp(e)
+	if err := j.write(batch, line, func(batch *git.Batch, live string) { batch.Move(j.liveRef(), j.live.ID, live) }); err != nil {
+		j.candidates = earlier
+		return err
+	}
+	j.publish(e, line)
+	return nil
+}
+
+// obstacle says why a branch must not be moved from tip, or "" if it may.
+func (s *Store) obstacle(branch, tip string) (string, error) {
+	if now, err := s.repo.Tip("refs/heads/" + branch); err != nil || now.ID != tip {
+		return "was moved during the run", err
+	}
+	if worktree, err := s.repo.CheckedOut(branch); err != nil || worktree != "" {
+		return "is now checked out in " + worktree, err
+	}
+	return "", nil
+}
+
+func (s *Store) addNote(batch *git.Batch, r record.Receipt) error {
+	notes, err := s.repo.Tip(notesRef)
+	tree := batch.Tree(notes.Tree, map[string]string{r.Commit[:2] + "/" + r.Commit[2:]: batch.Blob([]byte(r.Note()))})
+	batch.Move(notesRef, notes.ID, batch.Commit(tree, "note "+r.ID+"\n", notes.ID).ID)
+	return err
+}
+
+// addReceipt appends to the writer's receipts, and renews the view that joins
+// those of all writers.
+func (s *Store) addReceipt(batch *git.Batch, writer string, r record.Receipt) (string, error) {
+	refs, err := s.repo.Refs(receiptsPrefix, viewRef)
+	var own, view string
+	var others []string
+	for _, ref := range refs {
+		switch ref.Name {
+		case receiptsPrefix + writer:
+			own = ref.ID
+		case viewRef:
+			view = ref.ID
+		default:
+			others = append(others, ref.ID)
+		}
+	}
+	tree := batch.Tree("", map[string]string{"receipt.json": batch.Blob(append(marshal(r), '\n'))})
+	commit := batch.Commit(tree, r.Ledger(), own).ID
+	batch.Move(receiptsPrefix+writer, own, commit)
+
+	joined := commit
+	if len(others) > 0 {
+		joined = batch.Commit(batch.Tree("", nil), fmt.Sprintf("Receipts of %d clones\n", len(others)+1), append([]string{commit}, others...)...).ID
+	}
+	batch.Move(viewRef, view, joined)
+	return commit, err
+}
