@@ -1,0 +1,86 @@
+// Package plan reads what a run is to do, from a file or from one task.
+package plan
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/git-kstrl/git-kstrl/gitstore/record"
+)
+
+// A Plan is the work for one branch.
+type Plan struct {
+	record.Header
+	Title      string      `json:"title"`
+	Branch     string      `json:"branch"`
+	Components []Component `json:"components"`
+}
+
+// A Component is the work that one loop does. Its stories are in the order in
+// which they are to be done.
+type Component struct {
+	ID           string          `json:"id"`
+	Description  string          `json:"description,omitempty"`
+	AllowedPaths []string        `json:"allowedPaths,omitempty"`
+	Fixtures     json.RawMessage `json:"fixtures,omitempty"`
+	Stories      []Story         `json:"userStories"`
+}
+
+// A Story is one piece of work, with the criteria by which it is judged.
+type Story struct {
+	ID             string   `json:"id"`
+	Title          string   `json:"title"`
+	Description    string   `json:"description,omitempty"`
+	Criteria       []string `json:"acceptanceCriteria"`
+	Priority       int      `json:"priority"`
+	DependsOn      []string `json:"dependsOn,omitempty"`
+	MayChangeTests []string `json:"mayChangeTests,omitempty"`
+	Done           bool     `json:"passes"`
+	Notes          string   `json:"notes"`
+}
+
+// Ref returns the story as a receipt names it.
+func (s Story) Ref() record.Story {
+	return record.Story{ID: s.ID, Title: s.Title, Criteria: record.Digest(s.Criteria)}
+}
+
+// Open returns the stories that are not done.
+func (c Component) Open() []Story {
+	return slices.DeleteFunc(slices.Clone(c.Stories), func(s Story) bool { return s.Done })
+}
+
+// IDs returns the ids of stories.
+func IDs(stories []Story) []string {
+	ids := make([]string, len(stories))
+	for i, s := range stories {
+		ids[i] = s.ID
+	}
+	return ids
+}
+
+func single(title, branch string, c Component) Plan {
+	c.ID = "main"
+	return Plan{Header: record.Header{Version: record.Version}, Title: title, Branch: branch, Components: []Component{c}}
+}
+
+var notSlug = regexp.MustCompile(`[^a-z0-9]+`)
+
+// FromTask returns a plan of one story, whose criterion is the text. The title
+// and the branch's name are taken from public, which is the text as it may be
+// shown to anyone.
+func FromTask(text, public string) Plan {
+	firstLine, _, _ := strings.Cut(strings.TrimSpace(public), "\n")
+	title := record.Line(firstLine, 200)
+	slug := strings.Trim(notSlug.ReplaceAllString(strings.ToLower(title), "-"), "-")
+	if len(slug) > 40 {
+		slug = slug[:41]
+		slug = slug[:max(strings.LastIndex(slug, "-"), 20)]
+	}
+	if slug = strings.Trim(slug, "-"); slug == "" {
+		slug = "task"
+	}
+	story := Story{ID: "US-001", Title: title, Criteria: []string{strings.TrimSpace(text)}, Priority: 1}
+	return single(title, "kstrl/"+slug, Component{Stories: []Story{story}})
+}
