@@ -1,0 +1,189 @@
+// Package report turns a tool's output into findings, with the source lines
+// that they point at and a hint.
+package report
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/git-kstrl/git-kstrl/gitstore/record"
+)
+
+const (
+	maxLine    = 8 << 10 // the rest of a longer line is not read
+	maxMessage = 600
+	maxFound   = 1000
+	headLines  = 15
+	tailLines  = 40
+)
+
+// A Report is what one command's output says.
+type Report struct {
+	Findings []record.Finding
+	Excerpt  string // the first and last lines
+	Known    bool   // a parser for the very tool found something
+	NoTests  bool   // a test runner says that it found none
+}
+
+// A parser is given every line, and adds to the findings those of its tool.
+type parser interface {
+	line(text string)
+	end()
+}
+
+// Parse reads the output of a command that ran in dir, a checkout of files.
+// Every parser sees all of it, because one command may run several tools.
+func Parse(output io.Reader, dir string, files []string) (Report, error) {
+	found := &findings{dir: dir, files: files}
+	tests := &testCount{}
+	parsers := []parser{&goTest{findings: found}, &pytest{findings: found}, &ruff{findings: found}, compiler{found}, tests}
+	var excerpt excerpt
+
+	reader := bufio.NewReaderSize(output, maxLine)
+	for rest := false; ; {
+		raw, more, err := reader.ReadLine()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return Report{}, err
+		}
+		if !rest {
+			text := record.Plain(string(raw))
+			excerpt.add(text)
+			for _, p := range parsers {
+				p.line(text)
+			}
+		}
+		rest = more
+	}
+	for _, p := range parsers {
+		p.end()
+	}
+	return Report{Findings: found.list, Excerpt: excerpt.String(), Known: found.known, NoTests: tests.none && !tests.some}, nil
+}
+
+// findings collects what the parsers find.
+type findings struct {
+	dir    string
+	files  []string
+	byName map[string][]string
+	list   []record.Finding
+	seen   map[string]bool
+	known  bool
+	// inPytest means that lines shaped like compiler messages are stack frames.
+	inPytest bool
+}
+
+// add keeps a finding that a tool's own parser made.
+func (f *findings) add(finding record.Finding) {
+	f.known = true
+	f.guess(finding)
+}
+
+// guess keeps a finding from a line that only looks like one.
+func (f *findings) guess(finding record.Finding) {
+	finding.Message = record.Line(strings.ReplaceAll(finding.Message, f.dir+"/", ""), maxMessage)
+	if f.seen == nil {
+		f.seen = map[string]bool{}
+	}
+	if key := finding.Headline(); !f.seen[key] && len(f.list) < maxFound {
+		f.seen[key] = true
+		f.list = append(f.list, finding)
+	}
+}
+
+// file returns the checkout's file that a tool means by name, or "". The name
+// may be relative to a folder that is known only as the end of within, a Go
+// import path, or not at all.
+func (f *findings) file(name, within string) string {
+	if f.byName == nil {
+		f.byName = map[string][]string{}
+		for _, file := range f.files {
+			f.byName[path.Base(file)] = append(f.byName[path.Base(file)], file)
+		}
+	}
+	name = strings.TrimPrefix(path.Clean(name), f.dir+"/")
+	best := ""
+	var possible []string
+	for _, file := range f.byName[path.Base(name)] {
+		if !strings.HasSuffix("/"+file, "/"+name) {
+			continue
+		}
+		possible = append(possible, file)
+		if strings.HasSuffix("/"+within+"/"+name, "/"+file) && len(file) > len(best) {
+			best = file
+		}
+	}
+	if best == "" && len(possible) == 1 {
+		return possible[0]
+	}
+	return best
+}
+
+func number(digits string) int {
+	n, _ := strconv.Atoi(digits) // the patterns allow only digits
+	return n
+}
+
+// excerpt keeps the head and tail of an output.
+type excerpt struct {
+	head  []string
+	tail  [tailLines]string // a ring
+	later int
+}
+
+func (e *excerpt) add(line string) {
+	if len(e.head) < headLines {
+		e.head = append(e.head, line)
+		return
+	}
+	e.tail[e.later%tailLines] = line
+	e.later++
+}
+
+func (e *excerpt) String() string {
+	lines, skipped := e.head, max(e.later-tailLines, 0)
+	if skipped > 0 {
+		lines = append(lines, fmt.Sprintf("[%s left out]", record.Count(skipped, "line")))
+	}
+	for i := skipped; i < e.later; i++ {
+		lines = append(lines, e.tail[i%tailLines])
+	}
+	for i, line := range lines {
+		if len(line) > 2*maxWidth { // both ends of a long line matter
+			lines[i] = record.Clip(line, maxWidth) + record.Tail(line, maxWidth)
+		}
+	}
+	return strings.TrimSpace(strings.Join(lines, "\n"))
+}
+
+const maxWidth = 200
+
+// Source returns the lines around a finding, with a mark on its own.
+func Source(dir string, f record.Finding) string {
+	if f.Line <= 0 {
+		return ""
+	}
+	file, err := os.OpenInRoot(dir, f.File) // a link must not lead outside
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	var b strings.Builder
+	for n, lines := 1, bufio.NewScanner(file); n <= f.Line+2 && lines.Scan(); n++ {
+		mark := " "
+		if n == f.Line {
+			mark = ">"
+		}
+		if n >= f.Line-2 {
+			fmt.Fprintf(&b, "%s %4d | %s\n", mark, n, record.Clip(lines.Text(), maxWidth))
+		}
+	}
+	return b.String()
+}
