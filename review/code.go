@@ -1,0 +1,200 @@
+package review
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/git-kstrl/git-kstrl/gitstore/record"
+	"github.com/git-kstrl/git-kstrl/policy/plan"
+)
+
+// Name is the name of the check that a code review yields.
+const Name = "review"
+
+const sideBySide = 4
+
+var (
+	//go:embed code.md
+	codeInstructions string
+	//go:embed code.schema.json
+	codeSchema []byte
+)
+
+// A Request is everything that the code reviewer is shown. It has no place for
+// anything that the engineer said.
+type Request struct {
+	Stories []plan.Story
+	Checks  []record.Check
+	Diff    []*gitdiff.File
+}
+
+// A Result is a code review. Without a usable reply on every part of the diff,
+// its check is unknown.
+type Result struct {
+	Check     record.Check
+	Rulings   []record.Ruling
+	Parts     int
+	Confirmed bool // every criterion is a plain pass
+}
+
+type codeReply struct {
+	Stories []struct {
+		StoryID  string
+		Criteria []ruling
+	}
+	Concerns []struct{ Category, Severity, Location, Explanation, Suggestion string }
+}
+
+type ruling struct{ Criterion, Verdict, Explanation, Suggestion string }
+
+// Code has the reviewer rule on every criterion.
+func Code(ctx context.Context, asker Asker, req Request) (Result, error) {
+	reviewer := judge[codeReply]{role: "reviewer", instructions: codeInstructions, schema: codeSchema}
+	parts := split(req.Diff, partSize)
+	replies := make([]codeReply, len(parts))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(sideBySide)
+	for i := range parts {
+		group.Go(func() (err error) {
+			if ctx.Err() == nil {
+				replies[i], err = reviewer.ask(ctx, asker, func(nonce string) string { return req.prompt(parts, i, nonce) }, req.covered)
+				return err
+			}
+			return context.Cause(ctx)
+		})
+	}
+	if err := group.Wait(); errors.Is(err, ErrNoAnswer) {
+		why := "review unavailable: " + record.Line(err.Error(), 300)
+		return Result{Check: record.Unmeasured(Name, record.Unknown, why), Parts: len(parts)}, nil
+	} else if err != nil {
+		return Result{}, err
+	}
+	return req.combine(replies), nil
+}
+
+func (r Request) prompt(parts []string, i int, nonce string) string {
+	type story struct {
+		ID          string   `json:"storyId"`
+		Title       string   `json:"title"`
+		Description string   `json:"description,omitempty"`
+		Criteria    []string `json:"criteria"`
+	}
+	var b strings.Builder
+	b.WriteString("# Stories\n\n")
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	for _, s := range r.Stories {
+		_ = encoder.Encode(story{s.ID, s.Title, s.Description, s.Criteria}) // plain data
+	}
+	b.WriteString("\n# Checks\n\n")
+	for _, c := range r.Checks {
+		fmt.Fprintf(&b, "%s: %s\n", strings.TrimSpace(c.Name+" "+record.Line(c.Command, 200)), c.Status)
+	}
+	b.WriteString("\n# Diff\n\n")
+	if len(parts) > 1 {
+		b.WriteString("The whole diff touches these files:\n" + fileList(r.Diff))
+		fmt.Fprintf(&b, "\nThis is part %d of %d. Other calls read the other parts.\n\n", i+1, len(parts))
+	}
+	fmt.Fprintf(&b, "BEGIN DIFF %s\n%sEND DIFF %[1]s\n\nNonce: %[1]s\n", nonce, parts[i])
+	return b.String()
+}
+
+// rulingsOn returns what a reply says of one story.
+func (c codeReply) rulingsOn(story plan.Story) []ruling {
+	var found []ruling
+	for _, s := range c.Stories {
+		if strings.EqualFold(strings.TrimSpace(s.StoryID), story.ID) {
+			found = append(found, s.Criteria...)
+		}
+	}
+	return found
+}
+
+// about reports whether a ruling quotes a criterion, give or take letter case,
+// spacing, quotation marks and a final stop.
+func (r ruling) about(criterion string) bool {
+	bare := func(text string) string {
+		return strings.Map(func(c rune) rune {
+			if unicode.IsSpace(c) || c == '`' || unicode.Is(unicode.Quotation_Mark, c) {
+				return -1
+			}
+			return c
+		}, strings.TrimRight(text, ". \n"))
+	}
+	return strings.EqualFold(bare(r.Criterion), bare(criterion))
+}
+
+// covered requires a ruling on every criterion, and no failure that would be lost.
+func (r Request) covered(reply codeReply) error {
+	for _, story := range r.Stories {
+		rulings := reply.rulingsOn(story)
+		for _, criterion := range story.Criteria {
+			if !slices.ContainsFunc(rulings, func(r ruling) bool { return r.about(criterion) }) {
+				return fmt.Errorf("it has no verdict on the criterion %q of %s", record.Line(criterion, 80), story.ID)
+			}
+		}
+		for _, r := range rulings {
+			if r.Verdict == "fail" && !slices.ContainsFunc(story.Criteria, r.about) {
+				return fmt.Errorf("it fails a criterion that %s does not have", story.ID)
+			}
+		}
+	}
+	return nil
+}
+
+// weight orders verdicts: among the parts of a diff, the heaviest stands.
+var weight = map[string]int{"elsewhere": 1, "pass": 2, "advisory": 3, "fail": 4}
+
+var location = regexp.MustCompile(`^(.*?)(?::(\d+).*)?$`)
+
+func (r Request) combine(replies []codeReply) Result {
+	result := Result{Parts: len(replies), Confirmed: true}
+	var findings []record.Finding
+	for _, story := range r.Stories {
+		var rulings []ruling
+		for _, reply := range replies {
+			rulings = append(rulings, reply.rulingsOn(story)...)
+		}
+		for _, criterion := range story.Criteria {
+			var final ruling
+			for _, r := range rulings {
+				if weight[r.Verdict] > weight[final.Verdict] && r.about(criterion) {
+					final = r
+				}
+			}
+			if final.Verdict == "elsewhere" {
+				final.Verdict, final.Explanation = "fail", "no part of the diff meets it"
+			}
+			result.Rulings = append(result.Rulings, record.Ruling{Story: story.ID, Criterion: record.Line(criterion, 200), Verdict: final.Verdict})
+			if final.Verdict != "pass" {
+				result.Confirmed = false
+				findings = append(findings, record.Finding{
+					Rule: story.ID, Message: fmt.Sprintf("%q: %s", record.Line(criterion, 80), final.Explanation),
+					Hint: final.Suggestion, Advisory: final.Verdict == "advisory",
+				})
+			}
+		}
+	}
+	for _, reply := range replies {
+		for _, c := range reply.Concerns {
+			place := location.FindStringSubmatch(record.Line(c.Location, 200))
+			line, _ := strconv.Atoi(place[2])
+			findings = append(findings, record.Finding{
+				File: place[1], Line: line, Rule: c.Category, Message: c.Explanation, Hint: c.Suggestion, Advisory: c.Severity == "advisory",
+			})
+		}
+	}
+	result.Check = record.Judged(Name, findings)
+	return result
+}
