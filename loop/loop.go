@@ -1,0 +1,241 @@
+// Package loop drives one component: brief, agent turn, snapshot, measure,
+// review, decide. Start reading at Run.
+package loop
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/git-kstrl/git-kstrl/gitstore"
+	"github.com/git-kstrl/git-kstrl/gitstore/git"
+	"github.com/git-kstrl/git-kstrl/gitstore/record"
+	"github.com/git-kstrl/git-kstrl/loop/agent"
+	"github.com/git-kstrl/git-kstrl/loop/brief"
+	"github.com/git-kstrl/git-kstrl/policy"
+	"github.com/git-kstrl/git-kstrl/policy/plan"
+	"github.com/git-kstrl/git-kstrl/sensors"
+)
+
+// A Loop takes one component from its base to a verdict. Its exported fields
+// are what the run has pinned.
+type Loop struct {
+	Repo    *git.Repo
+	Journal *gitstore.Journal
+	Meter   *sensors.Meter
+	Config  *policy.Config
+	Pins    record.Pins
+	Team    Team
+	Desk    Desk
+
+	Component plan.Component
+	Scope     policy.Scope
+	Bounds    policy.Bounds
+	Branch    string
+	BranchTip string // "" until the branch exists
+
+	Workspace *sensors.Site
+	Baseline  *sensors.Site // a judging site of the same commit; Run releases it
+
+	// Watch is told what the engineer is doing, as it happens.
+	Watch func(agent.Event)
+
+	quarantine *git.Repo  // takes the workspace's objects until they are scanned
+	start      git.Commit // where the component began
+	step       step
+	tally      policy.Tally
+	brief      brief.Brief
+	model      string       // the engineer's, as it reports it
+	paid       record.Usage // since the last receipt
+}
+
+// A Team is the agents of a run.
+type Team struct {
+	Engineer agent.Agent
+	Reviewer agent.Agent // nil if review is skipped
+	Choice   string      // why that reviewer
+	Env      []string
+}
+
+// A step is the way from one delivered commit to the next.
+type step struct {
+	base    git.Commit
+	checks  func() []record.Check // the base's; waits for them
+	last    candidate
+	seen    []string            // trees
+	reviews map[string]reviewed // by tree and stories
+}
+
+// A stop ends a component without a fault.
+type stop struct {
+	state  record.State
+	reason string
+}
+
+func (s *stop) Error() string { return s.reason }
+
+// Run makes attempts until every story is accepted, a person is needed or a
+// bound trips. An error means that it was interrupted; the work is kept.
+func (l *Loop) Run(ctx context.Context) (record.State, string, error) {
+	if limit := l.Bounds.Time; limit > 0 {
+		var cancel func()
+		ctx, cancel = context.WithTimeoutCause(ctx, limit, &stop{record.Rejected, fmt.Sprintf("ran out of time after %s (timeout.component_total)", limit)})
+		defer cancel()
+	}
+	l.start, l.brief = l.Workspace.Commit, l.firstBrief()
+	baseChecks, abandon := l.surveyBase(ctx)
+	defer abandon()
+	l.beginStep(l.start, baseChecks)
+
+	err := l.attempts(ctx)
+	if ctx.Err() != nil && err != nil {
+		err = context.Cause(ctx)
+	}
+	end := &stop{record.Accepted, "every story is accepted"}
+	if err != nil && !errors.As(err, &end) {
+		return record.Interrupted, "", err
+	}
+	l.record(record.Event{Kind: record.ComponentEnded, State: end.state, Text: end.reason})
+	return end.state, end.reason, nil
+}
+
+func (l *Loop) attempts(ctx context.Context) (err error) {
+	if l.quarantine, err = l.Repo.Quarantine(filepath.Join(l.Workspace.Home, "objects")); err != nil {
+		return err
+	}
+	defer l.quarantine.Discard()
+	for len(l.Component.Open()) > 0 {
+		if reason := l.Bounds.Tripped(l.tally, l.Journal.Run().Usage); reason != "" {
+			return &stop{record.Rejected, reason}
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := l.attempt(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// attempt is one agent turn and what follows from it.
+func (l *Loop) attempt(ctx context.Context) error {
+	l.tally.Attempts++
+	turn, err := l.work(ctx)
+	if err != nil {
+		return err
+	}
+	c, err := l.snapshot(ctx, turn)
+	switch {
+	case err != nil:
+		return err
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case turn.Fault != "" && !c.changed:
+		return fmt.Errorf("%s could not work: %s", l.Team.Engineer.Profile().Name, turn.Fault)
+	}
+
+	evidence, err := l.measure(ctx, c)
+	if err != nil {
+		return err
+	}
+	if evidence.Blocked = turn.Blocked; len(c.claims) == 0 {
+		l.brief.Outcome, l.brief.Feedback = "It did not claim the story. Its files were checked all the same.", evidence.Checks
+		return nil
+	}
+	return l.judge(ctx, c, evidence)
+}
+
+func (l *Loop) beginStep(base git.Commit, checks func() []record.Check) {
+	l.step = step{base: base, checks: checks, last: candidate{commit: base}, seen: []string{base.Tree}, reviews: map[string]reviewed{}}
+	l.tally = policy.Tally{Attempts: l.tally.Attempts}
+	l.brief.Outcome, l.brief.Feedback = "", nil
+}
+
+// surveyBase measures the base beside the first turn. One function waits for
+// the result; the other gives up on it.
+func (l *Loop) surveyBase(ctx context.Context) (wait func() []record.Check, abandon func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	var checks []record.Check
+	go func() {
+		defer close(done)
+		defer l.Baseline.Release()
+		event := record.Event{Kind: record.BaseMeasured, Component: l.Component.ID}
+		found, err := l.Baseline.Survey(ctx, l.keepLogs(0))
+		if err == nil {
+			checks, event.Checks = found, sensors.AgainstBase(found, nil)
+		} else {
+			event.Kind, event.Text = record.Notice, "the base could not be measured: "+err.Error()
+		}
+		if ctx.Err() == nil {
+			l.Journal.Append(event)
+		}
+	}()
+	return func() []record.Check { <-done; return checks }, func() { cancel(); <-done }
+}
+
+// measure gathers the evidence on a candidate that costs no model call.
+func (l *Loop) measure(ctx context.Context, c candidate) (policy.Evidence, error) {
+	evidence := policy.Evidence{
+		Checks: c.change.Checks, ReviewMode: l.Config.ReviewMode,
+		Empty: c.commit.Tree == l.step.base.Tree, Delivered: l.step.base.ID != l.start.ID,
+	}
+	switch {
+	case c.change.Unsafe: // its logs would spread the secret, and it is in no checkout's reach
+	case evidence.Empty:
+		evidence.Checks = slices.Concat(evidence.Checks, sensors.AgainstBase(l.step.checks(), nil))
+	default:
+		checks, err := l.Meter.Measure(ctx, c.commit, l.keepLogs(l.tally.Attempts))
+		if err != nil {
+			return evidence, err
+		}
+		base := l.step.checks()
+		evidence.Checks = slices.Concat(evidence.Checks, sensors.AgainstBase(checks, base))
+		if err := missingProgram(checks, base); err != nil {
+			l.record(record.Event{Kind: record.Measured, Checks: evidence.Checks})
+			return evidence, err
+		}
+	}
+	l.record(record.Event{Kind: record.Measured, Checks: evidence.Checks})
+	return evidence, ctx.Err()
+}
+
+// missingProgram finds a check that could not run on the base either. That is a
+// fault of the set-up, which no further attempt would mend.
+func missingProgram(checks, base []record.Check) error {
+	for _, check := range checks {
+		if check.NotRunnable && slices.ContainsFunc(base, func(b record.Check) bool { return b.Name == check.Name && b.NotRunnable }) {
+			return fmt.Errorf("the %s check needs a program that is missing\nInstall it, or set [verify] setup_command; `git kstrl sense` tries it at no cost", check.Name)
+		}
+	}
+	return nil
+}
+
+func (l *Loop) record(e record.Event) {
+	e.Component, e.Attempt = l.Component.ID, l.tally.Attempts
+	l.Journal.Append(e)
+}
+
+func (l *Loop) notice(format string, args ...any) {
+	l.record(record.Event{Kind: record.Notice, Text: record.Line(fmt.Sprintf(format, args...), 500)})
+}
+
+// AttemptFile returns the path of one of an attempt's files in the run's
+// private ref. Attempt 0 is the measurement of the base.
+func AttemptFile(component string, attempt int, name string) string {
+	return path.Join(component, strconv.Itoa(attempt), name)
+}
+
+func (l *Loop) file(name string) string { return AttemptFile(l.Component.ID, l.tally.Attempts, name) }
+
+func (l *Loop) keepLogs(attempt int) sensors.LogKeeper {
+	return func(check string, log io.Reader) (string, error) {
+		return l.Journal.KeepStream(AttemptFile(l.Component.ID, attempt, check+".log"), log)
+	}
+}

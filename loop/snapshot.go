@@ -1,0 +1,101 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/git-kstrl/git-kstrl/gitstore/git"
+	"github.com/git-kstrl/git-kstrl/gitstore/record"
+	"github.com/git-kstrl/git-kstrl/loop/agent"
+	"github.com/git-kstrl/git-kstrl/policy/plan"
+	"github.com/git-kstrl/git-kstrl/sensors"
+)
+
+// A candidate is the workspace after a turn.
+type candidate struct {
+	commit  git.Commit // has no ID if the change is unsafe
+	bundle  string     // where it is instead
+	change  sensors.Change
+	changed bool // by this turn
+	claims  []plan.Story
+}
+
+// snapshot saves a turn, however it ended: its tree, its claims and its transcript.
+func (l *Loop) snapshot(ctx context.Context, t turn) (candidate, error) {
+	c, err := l.takeTree()
+	// The transcript comes second, so that a secret found in the tree is redacted in it.
+	err = errors.Join(err, l.keep(t, Transcript))
+
+	flagged := l.readDesk()
+	if ctx.Err() == nil && (t.Fault == "" || c.changed) {
+		c.claims = l.claims(flagged, t.Done || t.Blocked != "", !c.changed)
+	}
+	if l.tally.Stalled++; !slices.Contains(l.step.seen, c.commit.Tree) {
+		l.tally.Stalled, l.step.seen = 0, append(l.step.seen, c.commit.Tree)
+	}
+	l.step.last, l.tally.Refused, l.model = c, t.Refusals, cmp.Or(t.Model, l.model)
+	l.paid.Add(t.Usage)
+
+	outcome := &record.Turn{
+		Took: record.Took(t.Exit.Took), ExitCode: t.Exit.Code, TimedOut: t.Exit.TimedOut, Refusals: len(t.Refusals),
+		Tree: c.commit.Tree, Files: len(c.change.Files), Bundle: c.bundle,
+	}
+	if c.commit.ID != l.step.base.ID {
+		outcome.Candidate = c.commit.ID
+	}
+	l.record(record.Event{Kind: record.TurnEnded, Turn: outcome, Usage: t.Usage, Stories: plan.IDs(c.claims)})
+	if !c.changed && t.Said != "" { // it may have asked a question
+		l.Watch(agent.Event{Kind: agent.LastWords, Text: t.Said})
+	}
+	for _, path := range l.Workspace.EditedSubmodules() {
+		l.notice("the agent edited files in the submodule %s; they are not part of the candidate", path)
+	}
+	return c, errors.Join(err, l.Journal.Flush())
+}
+
+// takeTree turns the workspace into a tree, and lets it into the repository only
+// after the change has been scanned for secrets.
+func (l *Loop) takeTree() (candidate, error) {
+	last, base := l.step.last, l.step.base
+	last.changed, last.claims = false, nil
+	quarantine := l.quarantine
+	tree, err := l.Workspace.Snapshot(quarantine, func(path string) bool { return l.Desk.has(path) || l.Workspace.Foreign(path) })
+	if err != nil {
+		return last, fmt.Errorf("snapshot %s: %w", l.Workspace.Dir, err)
+	}
+	if tree == last.commit.Tree && last.change.Checks != nil {
+		return last, nil
+	}
+
+	c := candidate{commit: git.Commit{Tree: tree}, changed: tree != last.commit.Tree}
+	switch c.change, err = l.Meter.Inspect(quarantine, base.Tree, tree, l.Scope); {
+	case err != nil:
+	case tree == base.Tree:
+		c.commit = base
+	case c.change.Unsafe:
+		c.bundle, err = l.Journal.BundleCandidate(quarantine, base, tree)
+	default:
+		c.commit, err = l.Journal.KeepCandidate(quarantine, base, tree, fmt.Sprintf("Attempt %d at %s", l.tally.Attempts, l.brief.Story.ID))
+	}
+	return c, err
+}
+
+// claims returns the open stories that a turn asks to have judged: those that it
+// flagged, and the one in its brief if it says so or has nothing more to change.
+// A story cannot be claimed ahead of one that it depends on.
+func (l *Loop) claims(flagged []string, said, idle bool) []plan.Story {
+	var claims []plan.Story
+	waiting := map[string]bool{}
+	for _, story := range l.Component.Open() {
+		wanted := slices.Contains(flagged, story.ID) || story.ID == l.brief.Story.ID && (said || idle)
+		if wanted && !slices.ContainsFunc(story.DependsOn, func(id string) bool { return waiting[id] }) {
+			claims = append(claims, story)
+		} else {
+			waiting[story.ID] = true
+		}
+	}
+	return claims
+}
