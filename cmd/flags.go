@@ -1,0 +1,35 @@
+package cmd
+
+import (
+	"slices"
+
+	"github.com/git-kstrl/git-kstrl/policy"
+)
+
+// checkFlags set the keys that say how a tree is measured.
+type checkFlags struct {
+	TestCommand      string `placeholder:"CMD" group:"Checks" help:"The test check."`
+	TypecheckCommand string `placeholder:"CMD" group:"Checks" help:"The type check."`
+	LintCommand      string `placeholder:"CMD" group:"Checks" help:"The lint check."`
+	AllowedPaths     string `placeholder:"A,B" group:"Checks" help:"The only files, folders or globs that a change may touch."`
+}
+
+func (f checkFlags) settings() []policy.Setting {
+	return given(
+		flag{"--test-command", "verify.test_command", f.TestCommand},
+		flag{"--typecheck-command", "verify.typecheck_command", f.TypecheckCommand},
+		flag{"--lint-command", "verify.lint_command", f.LintCommand},
+		flag{"--allowed-paths", "paths.allowed", f.AllowedPaths},
+	)
+}
+
+// A flag sets a key of the config. The config checks its value.
+type flag struct{ name, key, value string }
+
+func given(flags ...flag) []policy.Setting {
+	var settings []policy.Setting
+	for _, f := range slices.DeleteFunc(flags, func(f flag) bool { return f.value == "" }) {
+		settings = append(settings, policy.Setting{Key: f.key, Value: f.value, Source: f.name})
+	}
+	return settings
+}

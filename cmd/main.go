@@ -1,0 +1,143 @@
+// Package cmd is the command line: grammar, wiring and printing.
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/git-kstrl/git-kstrl/gitstore"
+	"github.com/git-kstrl/git-kstrl/gitstore/git"
+	"github.com/git-kstrl/git-kstrl/gitstore/record"
+)
+
+type grammar struct {
+	JSON bool   `help:"Print the result as one JSON document."`
+	Root string `help:"Work in this repository instead of the current one." placeholder:"DIR" default:"."`
+
+	Demo    demoCmd    `cmd:"" group:"Set up" help:"Watch a whole run in a new temporary repository. Needs no key."`
+	Init    initCmd    `cmd:"" group:"Set up" help:"Detect the project's checks and write kstrl.toml."`
+	Config  configCmd  `cmd:"" group:"Set up" help:"Inspect the settings."`
+	Version versionCmd `cmd:"" group:"Set up" help:"Print the version."`
+	Help    helpCmd    `cmd:"" group:"Set up" help:"Explain a command."`
+
+	Run   runCmd   `cmd:"" group:"Work" help:"Have an agent do a task or a plan, and deliver what is accepted to a branch."`
+	Sense senseCmd `cmd:"" group:"Work" help:"Run the checks on your files as they are. Changes nothing."`
+
+	Status statusCmd `cmd:"" group:"Inspect" help:"Say where a run stands."`
+	Runs   runsCmd   `cmd:"" group:"Inspect" help:"List runs, newest first."`
+	Show   showCmd   `cmd:"" group:"Inspect" help:"Show a receipt, or the attempts of a run."`
+	Events eventsCmd `cmd:"" group:"Inspect" help:"Print a run's events."`
+}
+
+// The exit codes.
+const (
+	exitDone      = 0
+	exitFinding   = 1
+	exitRefused   = 2
+	exitHeld      = 3
+	exitFault     = 4
+	exitSignalled = 130
+)
+
+// An exit ends a command with a code, when all there is to say has been said.
+type exit int
+
+func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// A fault is an error in the surroundings. Any other error is a refusal.
+type fault struct{ error }
+
+var errSignalled = errors.New("stopped by a signal")
+
+// exitFor returns the exit of a command whose result is a verdict.
+func exitFor(ctx context.Context, state record.State) exit {
+	switch {
+	case state == record.Accepted:
+		return exitDone
+	case state == record.Rejected:
+		return exitFinding
+	case state == record.Held:
+		return exitHeld
+	case ctx.Err() != nil:
+		return exitSignalled
+	}
+	return exitFault
+}
+
+// Main runs a command line and returns its exit code.
+func Main(args []string) int {
+	ctx := context.Background()
+	var cli grammar
+	var repo *git.Repo
+	out := &output{stdout: os.Stdout, stderr: os.Stderr, json: slices.Contains(args, "--json")}
+	parser := kong.Must(&cli,
+		kong.Name("git kstrl"),
+		kong.Description("Hand a task to a coding agent, and get back a branch of measured, reviewed work."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Bind(out, &cli),
+		kong.BindSingletonProvider(func() (context.Context, error) {
+			ctx = untilSignalled()
+			return ctx, nil
+		}),
+		kong.BindSingletonProvider(func() (_ *git.Repo, err error) {
+			repo, err = git.Open(cli.Root)
+			return repo, err
+		}),
+		kong.BindSingletonProvider(func(repo *git.Repo) (*gitstore.Store, error) { return gitstore.Open(repo), nil }),
+	)
+	if len(args) == 0 {
+		_ = helpCmd{}.print(parser)
+		return exitRefused
+	}
+
+	command, err := parser.Parse(args)
+	if err != nil {
+		return out.fail(fmt.Errorf("%w\nSee `git kstrl help`", err), exitRefused)
+	}
+	out.json = cli.JSON
+	err = command.Run()
+	if repo != nil {
+		repo.Close()
+	}
+	if code, ok := errors.AsType[exit](err); ok || err == nil {
+		return int(code)
+	}
+	if ctx.Err() != nil {
+		return out.fail(errSignalled, exitSignalled)
+	}
+	if _, ok := errors.AsType[fault](err); ok {
+		return out.fail(err, exitFault)
+	}
+	return out.fail(err, exitRefused)
+}
+
+// untilSignalled returns a context that ends with the first signal. Later ones
+// are ignored, since ending children and saving work takes a bounded time.
+func untilSignalled() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a run outlives the pipe that shows it
+	go func() {
+		<-signals
+		cancel(errSignalled)
+	}()
+	return ctx
+}
+
+// splitError divides an error into the problem, its first line, and the rest.
+func splitError(err error) (problem, next string) {
+	problem, next, _ = strings.Cut(err.Error(), "\n")
+	return problem, next
+}

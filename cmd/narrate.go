@@ -1,0 +1,88 @@
+package cmd
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/git-kstrl/git-kstrl/gitstore/record"
+)
+
+// stamped puts the minutes and seconds since the start before some lines.
+func stamped(elapsed time.Duration, text string) string {
+	first, rest, _ := strings.Cut(text, "\n")
+	seconds := int(elapsed.Seconds())
+	return fmt.Sprintf("%3d:%02d  %s\n%s", seconds/60, seconds%60, first, record.Indent(rest, "        "))
+}
+
+// narrate tells an event, given the run that it has just been applied to.
+func narrate(e record.Event, run record.Run) string {
+	var p page
+	stories := record.Line(strings.Join(e.Stories, ", "), 200)
+	switch {
+	case e.Kind == record.RunStarted && e.Start != nil:
+		p.printf("run %s: %s\n", run.ID, run.Title)
+		p.table("  ", [][]string{
+			{"branch", run.Branch + ", from " + record.Short(run.Base)},
+			{"engineer", billed(e.Start.Engineer)},
+			{"reviewer", billed(e.Start.Reviewer)},
+			{"bounds", e.Start.Bounds},
+		})
+	case e.Kind == record.TurnStarted:
+		p.printf("attempt %d at %s: %s", e.Attempt, stories, e.Text)
+	case e.Kind == record.BaseMeasured && slices.ContainsFunc(e.Checks, record.Check.Blocks):
+		p.printf("the base is not green: %s\n  Every check must pass, so the work has to mend this too.", record.Statuses(e.Checks))
+	case e.Kind == record.BaseMeasured && len(e.Checks) > 0:
+		p.printf("the base: %s", record.Statuses(e.Checks))
+	case e.Kind == record.TurnEnded && e.Turn != nil:
+		p.turn(*e.Turn, stories)
+		p.printf("; %s", e.Usage)
+	case e.Kind == record.Measured:
+		p.printf("measured\n")
+		p.checks("  ", e.Checks, 3)
+	case e.Kind == record.ReviewStarted:
+		p.printf("reviewing %s", stories)
+	case e.Kind == record.Reviewed:
+		p.printf("reviewed\n")
+		p.checks("  ", e.Checks, 5)
+	case e.Kind == record.Decided:
+		p.printf("%s %s: %s; so far %s", e.State, stories, e.Text, run.Usage.Cost())
+	case e.Kind == record.Notice:
+		p.printf("note: %s", e.Text)
+	case e.Kind == record.RunEnded:
+		p.printf("run %s: %s", e.State, e.Text)
+	}
+	return p.String()
+}
+
+func (p *page) turn(t record.Turn, claims string) {
+	switch {
+	case t.TimedOut:
+		p.printf("turn timed out after %s", t.Took)
+	case t.ExitCode != 0:
+		p.printf("turn ended after %s with status %d", t.Took, t.ExitCode)
+	default:
+		p.printf("turn ended after %s", t.Took)
+	}
+	p.printf(": %s changed", record.Count(t.Files, "file"))
+	if claims != "" {
+		p.printf(", claims %s", claims)
+	}
+	if t.Refusals > 0 {
+		p.printf(", %s", record.Count(t.Refusals, "refusal"))
+	}
+	if t.Bundle != "" {
+		p.printf(", kept only in .git/%s", t.Bundle)
+	}
+}
+
+func billed(a record.Agent) string {
+	switch {
+	case a.Name == "":
+		return "none"
+	case a.Billing == "":
+		return a.String()
+	}
+	return a.String() + ", billed through " + a.Billing
+}

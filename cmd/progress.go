@@ -1,0 +1,92 @@
+package cmd
+
+import (
+	"sync"
+	"time"
+
+	"github.com/git-kstrl/git-kstrl/gitstore/record"
+	"github.com/git-kstrl/git-kstrl/loop/agent"
+)
+
+// How long progress stays silent, at first and from then on, before it says
+// what it is waiting for.
+const (
+	firstBeat = 3 * time.Second
+	nextBeat  = 30 * time.Second
+)
+
+// progress tells a run on stderr as it happens.
+type progress struct {
+	out  *output
+	beat *time.Timer
+
+	mu      sync.Mutex
+	run     record.Run
+	began   time.Time
+	doing   string
+	since   time.Time
+	stopped bool
+}
+
+func newProgress(out *output, doing string) *progress {
+	p := &progress{out: out, began: time.Now(), doing: doing, since: time.Now()}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.beat = time.AfterFunc(firstBeat, p.remind)
+	return p
+}
+
+func (p *progress) stop() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stopped = true
+	p.beat.Stop()
+}
+
+func (p *progress) remind() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	text := p.doing + " for " + time.Since(p.since).Round(time.Second).String()
+	if p.run.Usage != (record.Usage{}) {
+		text += "; so far " + p.run.Usage.Cost()
+	}
+	p.print(text)
+}
+
+func (p *progress) print(text string) {
+	if text != "" && !p.stopped {
+		p.out.say("%s", stamped(time.Since(p.began), text))
+		p.beat.Reset(nextBeat)
+	}
+}
+
+var doingAfter = map[record.Kind]string{
+	record.TurnStarted:   "the agent has been working",
+	record.TurnEnded:     "the checks have been running",
+	record.ReviewStarted: "the reviewer has been reading",
+}
+
+func (p *progress) Event(e record.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.run.Apply(e)
+	if doing, ok := doingAfter[e.Kind]; ok {
+		p.doing, p.since = doing, time.Now()
+	}
+	if e.Kind != record.ComponentEnded && e.Kind != record.RunEnded { // the result says it
+		p.print(narrate(e, p.run))
+	}
+}
+
+func (p *progress) Activity(e agent.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch e.Kind {
+	case agent.LastWords:
+		p.print("the agent said:\n" + record.Indent(record.Tail(e.Text, 600), "  | "))
+	case agent.Refused:
+		p.print("  refused: " + record.Line(e.Text, 100))
+	default:
+		p.print("  " + record.Line(e.Text, 100))
+	}
+}

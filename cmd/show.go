@@ -1,0 +1,107 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/git-kstrl/git-kstrl/gitstore"
+	"github.com/git-kstrl/git-kstrl/gitstore/git"
+	"github.com/git-kstrl/git-kstrl/gitstore/record"
+	"github.com/git-kstrl/git-kstrl/loop"
+)
+
+type showCmd struct {
+	Name string `arg:"" name:"id-or-rev" help:"A receipt's id, a delivered commit or branch, or a run's id."`
+}
+
+func (c showCmd) Run(repo *git.Repo, store *gitstore.Store, out *output) error {
+	if commit, err := repo.Commit(c.Name); err == nil {
+		receipt, stale, err := store.ReceiptOf(commit)
+		if errors.Is(err, gitstore.ErrNotFound) {
+			return fmt.Errorf("the commit %s has no receipt in this clone\nList the receipts with `git log refs/kstrl`", record.Short(commit.ID))
+		} else if err != nil {
+			return err
+		}
+		out.result(struct {
+			record.Receipt
+			Stale bool `json:"stale,omitempty"`
+		}{receipt, stale}, func(p *page) {
+			if stale {
+				p.printf("stale: this commit's tree is not the one that was judged\n\n")
+			}
+			p.receipt(receipt)
+		})
+		return nil
+	}
+	if receipt, err := store.Receipt(c.Name); !errors.Is(err, gitstore.ErrNotFound) {
+		if err == nil {
+			out.result(receipt, func(p *page) { p.receipt(receipt) })
+		}
+		return err
+	}
+	run, err := store.Run(c.Name)
+	if errors.Is(err, gitstore.ErrNotFound) {
+		return fmt.Errorf("%q is no receipt, commit or run\nSee `git kstrl runs` and `git log refs/kstrl`", c.Name)
+	} else if err != nil {
+		return err
+	}
+	events, err := store.Events(run)
+	if err != nil {
+		return fault{err}
+	}
+	out.result(run, func(p *page) { p.attempts(run, events, repo) })
+	return nil
+}
+
+func (p *page) receipt(r record.Receipt) {
+	p.printf("%s %s\n\n", r.Verdict, r.Subject())
+	p.table("", append([][]string{{"Receipt:", r.ID}}, append(r.Facts(),
+		[]string{"Evidence:", r.Gates.Evidence + "; confinement: " + r.Gates.Confinement})...))
+	p.printf("\n")
+	p.loggedChecks("", r.Checks)
+	if r.Review != nil {
+		p.printf("\n")
+		var rows [][]string
+		for _, ruling := range r.Review.Rulings {
+			rows = append(rows, []string{ruling.Verdict, ruling.Story, ruling.Criterion})
+		}
+		p.table("", rows)
+	}
+}
+
+func (p *page) loggedChecks(indent string, checks []record.Check) {
+	for _, check := range checks {
+		if p.checks(indent, []record.Check{check}, len(check.Findings)); check.Blocks() && check.Log != "" {
+			p.printf("%s  full log: git show %s\n", indent, record.Short(check.Log))
+		}
+	}
+}
+
+// attempts goes through a run's attempts, and says where the files of each are.
+func (p *page) attempts(run record.Run, events []record.Event, repo *git.Repo) {
+	p.printf("run %s: %s\n", run.ID, run.Title)
+	var last record.Event
+	for _, e := range events {
+		switch {
+		case e.Kind == record.TurnEnded && e.Turn != nil:
+			last = e
+			p.printf("\nattempt %d: ", e.Attempt)
+			p.turn(*e.Turn, strings.Join(e.Stories, ", "))
+			p.printf("; %s\n", e.Usage)
+			if e.Turn.Candidate != "" {
+				p.printf("  change    git show %s\n", record.Short(e.Turn.Candidate))
+			}
+			p.printf("  files     git show %s\n", gitstore.LocalFile(run.ID, loop.AttemptFile(e.Component, e.Attempt, "")))
+		case e.Kind == record.Measured, e.Kind == record.Reviewed:
+			p.loggedChecks("  ", e.Checks)
+		case e.Kind == record.Decided && e.Decision != nil:
+			p.printf("  %-9s %s; receipt %s\n", e.State, e.Text, e.Decision.Receipt)
+		}
+	}
+	transcript, _ := repo.Blob(gitstore.LocalFile(run.ID, loop.AttemptFile(last.Component, last.Attempt, loop.Transcript))) // only in the clone that ran it
+	if run.State != record.Accepted && len(transcript) > 0 {
+		p.printf("\nThe end of the last turn:\n%s", record.Indent(record.Tail(string(transcript), 600), "  | "))
+	}
+	p.printf("\n%s: %s\n", run.State, run.Reason)
+}

@@ -1,0 +1,86 @@
+package cmd
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/git-kstrl/git-kstrl/gitstore"
+	"github.com/git-kstrl/git-kstrl/gitstore/record"
+)
+
+// runArg names a run.
+type runArg struct {
+	Name string `arg:"" optional:"" name:"run" help:"A run's id, or its start or end; by default the newest."`
+}
+
+func (a runArg) find(store *gitstore.Store) (record.Run, error) {
+	run, err := store.Run(a.Name)
+	switch {
+	case errors.Is(err, gitstore.ErrNotFound) && a.Name == "":
+		err = errNoRuns
+	case errors.Is(err, gitstore.ErrNotFound):
+		err = fmt.Errorf("there is no run %q\nList them with `git kstrl runs`", a.Name)
+	}
+	return run, err
+}
+
+var errNoRuns = errors.New("this repository has no runs yet\nStart one with `git kstrl run --task \"...\"`")
+
+type statusCmd struct {
+	runArg `embed:""`
+}
+
+func (c statusCmd) Run(store *gitstore.Store, out *output) error {
+	run, err := c.find(store)
+	if err == nil {
+		out.result(run, func(p *page) { p.status(run) })
+	}
+	return err
+}
+
+// status gives a run's account, its verdict, and the next command to type.
+func (p *page) status(run record.Run) {
+	if run.ID == "" {
+		p.printf("%s: %s on %s, so nothing was spent\nNext: add a story to the plan, or git kstrl run --task \"...\"\n", run.State, run.Reason, run.Branch)
+		return
+	}
+	until := run.Updated
+	if run.State == record.Running {
+		until = time.Now()
+	}
+	rows := [][]string{
+		{"run", run.ID},
+		{"branch", run.Branch},
+		{"spent", fmt.Sprintf("%s in %s; %s", record.Count(run.Attempts(), "attempt"), record.Took(until.Sub(run.Started)), run.Usage)},
+	}
+	reason, advice, _ := strings.Cut(run.Reason, "\n")
+	var next []string
+	for _, c := range run.Components {
+		if len(c.Done) > 0 {
+			rows = append(rows, []string{"delivered", record.Line(strings.Join(c.Done, ", "), 200)})
+		}
+		if len(c.Open) > 0 {
+			rows = append(rows, []string{"open", record.Line(strings.Join(c.Open, ", "), 200)})
+		}
+		if c.Candidate != "" {
+			next = append(next, "git show "+record.Short(c.Candidate)+"   # the work that was not delivered")
+		}
+		if run.State == record.Running {
+			reason = fmt.Sprintf("attempt %d, %s", c.Attempts, c.Phase)
+		}
+	}
+	p.table("", rows)
+	p.printf("\n%s: %s\n%s", run.State, reason, record.Indent(advice, "  "))
+
+	switch run.State {
+	case record.Accepted:
+		next = []string{"git merge " + shellWord(run.Branch)}
+	case record.Running:
+		next = []string{"git kstrl events " + run.ID}
+	default:
+		next = append([]string{"git kstrl show " + run.ID}, next...)
+	}
+	p.printf("Next: %s\n", strings.Join(next, "\n      "))
+}
