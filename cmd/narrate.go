@@ -47,7 +47,7 @@ func narrate(e record.Event, run record.Run) string {
 		p.printf("reviewed\n")
 		p.checks("  ", e.Checks, 5)
 	case e.Kind == record.Decided:
-		p.printf("%s %s: %s; so far %s", e.State, stories, e.Text, run.Usage.Cost())
+		p.printf("%s %s: %s%s", e.State, stories, e.Text, soFar(run.Usage))
 	case e.Kind == record.Notice:
 		p.printf("note: %s", e.Text)
 	case e.Kind == record.RunEnded:
@@ -85,4 +85,11 @@ func billed(a record.Agent) string {
 		return a.String()
 	}
 	return a.String() + ", billed through " + a.Billing
+}
+
+func soFar(usage record.Usage) string {
+	if usage.CostUSD == 0 {
+		return ""
+	}
+	return "; " + usage.Cost() + " so far"
 }

@@ -46,11 +46,7 @@ func (p *progress) stop() {
 func (p *progress) remind() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	text := p.doing + " for " + time.Since(p.since).Round(time.Second).String()
-	if p.run.Usage != (record.Usage{}) {
-		text += "; so far " + p.run.Usage.Cost()
-	}
-	p.print(text)
+	p.print(p.doing + " for " + time.Since(p.since).Round(time.Second).String() + soFar(p.run.Usage))
 }
 
 func (p *progress) print(text string) {
