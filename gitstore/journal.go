@@ -1,16 +1,14 @@
 package gitstore
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/git"
+	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 )
 
@@ -38,9 +36,13 @@ type Journal struct {
 // pending is what the next flush writes.
 type pending struct {
 	events     []byte
-	files      map[string][]byte
-	blobs      map[string]string
+	objects    *git.Batch
+	files      map[string]string // blobs, by path
 	candidates []string
+}
+
+func (j *Journal) reset() {
+	j.pending = pending{objects: j.store.repo.Batch(), files: map[string]string{}}
 }
 
 // Begin opens the journal of a new run, whose plan becomes part of the shared
@@ -52,7 +54,7 @@ func (s *Store) Begin(start record.Start, plan any, redact Redactor, observe fun
 		return nil, err
 	}
 	j := &Journal{store: s, writer: writer, redact: redact, observe: observe, plan: redact.encode(plan)}
-	j.files, j.blobs = map[string][]byte{}, map[string]string{}
+	j.reset()
 	j.Append(record.Event{Kind: record.RunStarted, Start: &start})
 	return j, nil
 }
@@ -95,18 +97,24 @@ func (j *Journal) publish(e record.Event, line []byte) {
 	j.observe(stored)
 }
 
-// Keep adds a file to the run's private ref at the next flush.
-func (j *Journal) Keep(path, text string) {
+// Keep adds a file to the run's private ref at the next flush, and returns the
+// id of its blob.
+func (j *Journal) Keep(path, text string) string {
 	clean := []byte(j.redact(text))
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.files[path] = clean
+	j.files[path] = j.objects.Blob(clean)
+	return j.files[path]
 }
 
-// KeepStream is Keep for text of any size. It returns the id of the blob.
-func (j *Journal) KeepStream(path string, text io.Reader) (string, error) {
+// KeepOutput is Keep for text that may be too large to hold in memory.
+func (j *Journal) KeepOutput(path string, output *proc.Spool) (string, error) {
+	if output.Len() < 1<<20 {
+		text, err := io.ReadAll(output.Reader())
+		return j.Keep(path, string(text)), err
+	}
 	from, to := io.Pipe()
-	go func() { to.CloseWithError(j.redact.Copy(to, text)) }()
+	go func() { to.CloseWithError(j.redact.Copy(to, output.Reader())) }()
 	blob, err := j.store.repo.WriteBlob(from)
 	_ = from.Close()
 	if err != nil {
@@ -114,20 +122,19 @@ func (j *Journal) KeepStream(path string, text io.Reader) (string, error) {
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.blobs[path] = blob
+	j.files[path] = blob
 	return blob, nil
 }
 
 // KeepCandidate takes a tree out of quarantine and commits it on base. The
-// run's private ref holds the commit from the next flush.
+// commit exists from the next flush, held by the run's private ref.
 func (j *Journal) KeepCandidate(quarantine *git.Repo, base git.Commit, tree, message string) (git.Commit, error) {
-	batch := j.store.repo.Batch()
-	commit := batch.Commit(tree, j.redact(message)+"\n", base.ID)
-	if err := errors.Join(j.store.repo.Import(quarantine, base.Tree, tree), batch.Apply()); err != nil {
-		return commit, fmt.Errorf("keep the candidate: %w", err)
+	if err := j.store.repo.Import(quarantine, base.Tree, tree); err != nil {
+		return git.Commit{Tree: tree}, fmt.Errorf("keep the candidate: %w", err)
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	commit := j.objects.Commit(tree, j.redact(message)+"\n", base.ID)
 	j.candidates = append(j.candidates, commit.ID)
 	return commit, nil
 }
@@ -173,19 +180,16 @@ func (j *Journal) write(batch *git.Batch, last []byte, link func(batch *git.Batc
 	link(batch, live.ID)
 
 	local := j.local
-	if len(j.files)+len(j.blobs)+len(j.candidates) > 0 {
-		blobs := maps.Clone(j.blobs)
-		for path, data := range j.files {
-			blobs[path] = batch.Blob(data)
-		}
-		local = batch.Commit(batch.Tree(local.Tree, blobs), "attempts "+j.run.ID+"\n", slices.Insert(j.candidates, 0, local.ID)...)
+	if len(j.files)+len(j.candidates) > 0 {
+		batch.Include(j.objects)
+		local = batch.Commit(batch.Tree(local.Tree, j.files), "attempts "+j.run.ID+"\n", append([]string{local.ID}, j.candidates...)...)
 		batch.Move(localPrefix+j.run.ID, j.local.ID, local.ID)
 	}
 	if err := batch.Apply(); err != nil {
 		return fmt.Errorf("write run %s: %w", j.run.ID, err)
 	}
 	j.live, j.local = live, local
-	j.pending = pending{files: map[string][]byte{}, blobs: map[string]string{}}
+	j.reset()
 	return nil
 }
 

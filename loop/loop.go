@@ -6,10 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"path/filepath"
-	"slices"
 	"strconv"
 
 	"github.com/git-kstrl/git-kstrl/gitstore"
@@ -45,8 +43,9 @@ type Loop struct {
 	// Watch is told what the engineer is doing, as it happens.
 	Watch func(agent.Event)
 
-	quarantine *git.Repo  // takes the workspace's objects until they are scanned
-	start      git.Commit // where the component began
+	site       *sensors.Site // of the current candidate, once it is needed
+	quarantine *git.Repo     // takes the workspace's objects until they are scanned
+	start      git.Commit    // where the component began
 	step       step
 	tally      policy.Tally
 	brief      brief.Brief
@@ -140,6 +139,7 @@ func (l *Loop) attempt(ctx context.Context) error {
 		return fmt.Errorf("%s could not work: %s", l.Team.Engineer.Profile().Name, turn.Fault)
 	}
 
+	defer l.releaseSite()
 	evidence, err := l.measure(ctx, c)
 	if err != nil {
 		return err
@@ -155,66 +155,6 @@ func (l *Loop) beginStep(base git.Commit, checks func() []record.Check) {
 	l.step = step{base: base, checks: checks, last: candidate{commit: base}, seen: []string{base.Tree}, reviews: map[string]reviewed{}}
 	l.tally = policy.Tally{Attempts: l.tally.Attempts}
 	l.brief.Outcome, l.brief.Feedback = "", nil
-}
-
-// surveyBase measures the base beside the first turn. One function waits for
-// the result; the other gives up on it.
-func (l *Loop) surveyBase(ctx context.Context) (wait func() []record.Check, abandon func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	done := make(chan struct{})
-	var checks []record.Check
-	go func() {
-		defer close(done)
-		defer l.Baseline.Release()
-		event := record.Event{Kind: record.BaseMeasured, Component: l.Component.ID}
-		found, err := l.Baseline.Survey(ctx, l.keepLogs(0))
-		if err == nil {
-			checks, event.Checks = found, sensors.AgainstBase(found, nil)
-		} else {
-			event.Kind, event.Text = record.Notice, "the base could not be measured: "+err.Error()
-		}
-		if ctx.Err() == nil {
-			l.Journal.Append(event)
-		}
-	}()
-	return func() []record.Check { <-done; return checks }, func() { cancel(); <-done }
-}
-
-// measure gathers the evidence on a candidate that costs no model call.
-func (l *Loop) measure(ctx context.Context, c candidate) (policy.Evidence, error) {
-	evidence := policy.Evidence{
-		Checks: c.change.Checks, ReviewMode: l.Config.ReviewMode,
-		Empty: c.commit.Tree == l.step.base.Tree, Delivered: l.step.base.ID != l.start.ID,
-	}
-	switch {
-	case c.change.Unsafe: // its logs would spread the secret, and it is in no checkout's reach
-	case evidence.Empty:
-		evidence.Checks = slices.Concat(evidence.Checks, sensors.AgainstBase(l.step.checks(), nil))
-	default:
-		checks, err := l.Meter.Measure(ctx, c.commit, l.keepLogs(l.tally.Attempts))
-		if err != nil {
-			return evidence, err
-		}
-		base := l.step.checks()
-		evidence.Checks = slices.Concat(evidence.Checks, sensors.AgainstBase(checks, base))
-		if err := missingProgram(checks, base); err != nil {
-			l.record(record.Event{Kind: record.Measured, Checks: evidence.Checks})
-			return evidence, err
-		}
-	}
-	l.record(record.Event{Kind: record.Measured, Checks: evidence.Checks})
-	return evidence, ctx.Err()
-}
-
-// missingProgram finds a check that could not run on the base either. That is a
-// fault of the set-up, which no further attempt would mend.
-func missingProgram(checks, base []record.Check) error {
-	for _, check := range checks {
-		if check.NotRunnable && slices.ContainsFunc(base, func(b record.Check) bool { return b.Name == check.Name && b.NotRunnable }) {
-			return fmt.Errorf("the %s check needs a program that is missing\nInstall it, or set [verify] setup_command; `git kstrl sense` tries it at no cost", check.Name)
-		}
-	}
-	return nil
 }
 
 func (l *Loop) record(e record.Event) {
@@ -233,9 +173,3 @@ func AttemptFile(component string, attempt int, name string) string {
 }
 
 func (l *Loop) file(name string) string { return AttemptFile(l.Component.ID, l.tally.Attempts, name) }
-
-func (l *Loop) keepLogs(attempt int) sensors.LogKeeper {
-	return func(check string, log io.Reader) (string, error) {
-		return l.Journal.KeepStream(AttemptFile(l.Component.ID, attempt, check+".log"), log)
-	}
-}

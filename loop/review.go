@@ -12,7 +12,6 @@ import (
 	"github.com/git-kstrl/git-kstrl/policy"
 	"github.com/git-kstrl/git-kstrl/policy/plan"
 	"github.com/git-kstrl/git-kstrl/review"
-	"github.com/git-kstrl/git-kstrl/sensors"
 )
 
 // reviewed is a review, as the verdict and the receipt need it.
@@ -39,12 +38,10 @@ func (l *Loop) review(ctx context.Context, c candidate, evidence policy.Evidence
 		}
 	}
 	if l.Team.Reviewer.Profile().Command != "" { // not the workspace, which has the engineer's notes
-		site, err := l.Meter.Prepare(ctx, sensors.ForJudging, c.commit)
-		if err != nil {
+		if err := l.prepareSite(ctx, c); err != nil {
 			return reviewed{}, err
 		}
-		defer site.Release()
-		asker.dir = site.Dir
+		asker.dir = l.site.Dir
 	}
 
 	l.record(record.Event{Kind: record.ReviewStarted, Stories: plan.IDs(c.claims)})

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/git"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
@@ -48,7 +49,7 @@ func (l *Loop) snapshot(ctx context.Context, t turn) (candidate, error) {
 	}
 	l.record(record.Event{Kind: record.TurnEnded, Turn: outcome, Usage: t.Usage, Stories: plan.IDs(c.claims)})
 	if !c.changed && t.Said != "" { // it may have asked a question
-		l.Watch(agent.Event{Kind: agent.LastWords, Text: t.Said})
+		l.Watch(agent.Event{Kind: agent.LastWords, Text: strings.TrimSpace(t.Said)})
 	}
 	for _, path := range l.Workspace.EditedSubmodules() {
 		l.notice("the agent edited files in the submodule %s; they are not part of the candidate", path)

@@ -110,7 +110,7 @@ func call(ctx context.Context, a agent.Agent, req agent.Request) (turn, error) {
 // keep stores a call's transcript in the run's private ref.
 func (l *Loop) keep(t turn, name string) (err error) {
 	defer t.transcript.Close()
-	_, err = l.Journal.KeepStream(l.file(name), t.transcript.Reader())
+	_, err = l.Journal.KeepOutput(l.file(name), t.transcript)
 	return err
 }
 

@@ -3,14 +3,11 @@ package sensors
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/git-kstrl/git-kstrl/gitstore/git"
 	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/sensors/report"
@@ -24,20 +21,7 @@ const maxLog = 64 << 20
 const Evidence = "exit codes in a clean checkout"
 
 // A LogKeeper stores a check's output, redacted, and returns where.
-type LogKeeper func(check string, log io.Reader) (string, error)
-
-// Measure runs the checks on a commit, in a site of their own. A commit whose
-// dependencies cannot be set up has that as its one check.
-func (m *Meter) Measure(ctx context.Context, commit git.Commit, keep LogKeeper) ([]record.Check, error) {
-	site, err := m.Prepare(ctx, ForJudging, commit)
-	if failed, ok := errors.AsType[*SetupError](err); ok {
-		return []record.Check{failed.Check}, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer site.Release()
-	return site.Measure(ctx, keep)
-}
+type LogKeeper func(check string, log *proc.Spool) (string, error)
 
 // Measure runs the site's checks side by side. A failure that another copy of
 // the same check may have caused is confirmed alone.
@@ -105,7 +89,7 @@ func (s *Site) execute(ctx context.Context, check stack.Check, keep LogKeeper) (
 	result.Command, result.ExitCode, result.Took = check.Command, exit.Code, record.Took(exit.Took)
 	result.NoTests = output.NoTests && !exit.TimedOut && len(output.Findings) == 0
 	if keep != nil && log.Len() > 0 {
-		result.Log, err = keep(check.Name, log.Reader())
+		result.Log, err = keep(check.Name, log)
 	}
 	return result, err
 }

@@ -3,13 +3,13 @@ package sensors
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/git-kstrl/git-kstrl/gitstore"
 	"github.com/git-kstrl/git-kstrl/gitstore/git"
+	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/policy"
 	"github.com/git-kstrl/git-kstrl/policy/confine"
@@ -89,14 +89,19 @@ func (m *Meter) senseChecks(ctx context.Context, commit, base git.Commit) ([]rec
 	if err != nil || !slices.ContainsFunc(checks, func(c record.Check) bool { return c.NoTests }) {
 		return checks, err
 	}
-	before, err := m.Measure(ctx, base, nil)
+	baseSite, err := m.Prepare(ctx, ForJudging, base)
+	if err != nil {
+		return nil, err
+	}
+	defer baseSite.Release()
+	before, err := baseSite.Measure(ctx, nil)
 	return AgainstBase(checks, before), err
 }
 
-func (m *Meter) keepInPool(check string, log io.Reader) (string, error) {
+func (m *Meter) keepInPool(check string, log *proc.Spool) (string, error) {
 	file, err := os.Create(filepath.Join(m.pool.Dir, "sense-"+check+".log"))
 	if err != nil {
 		return "", err
 	}
-	return file.Name(), errors.Join(gitstore.Redactor(m.Secrets.Redact).Copy(file, log), file.Close())
+	return file.Name(), errors.Join(gitstore.Redactor(m.Secrets.Redact).Copy(file, log.Reader()), file.Close())
 }

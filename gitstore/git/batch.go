@@ -48,6 +48,14 @@ func (b *Batch) encode(o object.Object) string {
 	return b.add(encoded)
 }
 
+// Include adds the objects of another batch.
+func (b *Batch) Include(other *Batch) {
+	b.fail(other.err)
+	for _, encoded := range other.objects.Objects {
+		b.add(encoded)
+	}
+}
+
 // Blob adds a file's content.
 func (b *Batch) Blob(data []byte) string {
 	return b.add(rawObject{kind: plumbing.BlobObject, data: data}.encoded())

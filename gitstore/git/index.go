@@ -73,7 +73,11 @@ func (x index) update(ctx context.Context, paths []string) error {
 	for _, path := range paths {
 		full := filepath.Join(root, path)
 		folder, _ := filepath.EvalSymlinks(filepath.Dir(full))
-		if _, err := os.Lstat(full); err != nil || folder != filepath.Dir(full) {
+		info, err := os.Lstat(full)
+		if err == nil && info.IsDir() {
+			_, err = os.Lstat(filepath.Join(full, ".git")) // a submodule
+		}
+		if err != nil || folder != filepath.Dir(full) {
 			gone = append(gone, path)
 		} else {
 			present = append(present, path)

@@ -62,8 +62,8 @@ func (c *call) diagnose(block []byte) { c.emit(Diagnostic, string(block)) }
 // say takes the agent's own words, the only place where a marker counts.
 func (c *call) say(text string) {
 	c.emit(Said, text)
-	if strings.TrimSpace(text) != "" {
-		c.Said = record.Tail(strings.TrimSpace(text), 2000)
+	if words := strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(text), DoneMarker)); words != "" {
+		c.Said = record.Tail(c.Said+"\n"+record.Tail(words, 2000), 2000)
 	}
 	if !strings.Contains(text, "<promise>") {
 		return
