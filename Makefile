@@ -1,0 +1,35 @@
+TOOLS := $(CURDIR)/.tools
+AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4
+LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+
+.PHONY: build demo test test-agents lint bench
+
+build:
+	go build -o bin/git-kstrl ./cmd/git-kstrl
+
+demo: build
+	bin/git-kstrl demo
+
+# -v, so that a test which skips says why.
+test:
+	go test ./...
+
+# The real agent programs, with an empty environment and no network but loopback. Linux only.
+test-agents: $(TOOLS)/agents/node_modules
+	go test -c -tags agents -o $(TOOLS)/agents.test ./cmd
+	cd cmd && unshare --map-root-user --net env -i PATH="$$PATH:/usr/sbin" HOME="$$(mktemp -d)" AGENTS_BIN=$</.bin \
+		sh -c 'ip link set lo up && $(TOOLS)/agents.test -test.run TestAgents -test.timeout 10m'
+
+$(TOOLS)/agents/node_modules: Makefile
+	npm install --prefix $(TOOLS)/agents --no-audit --no-fund --save-exact $(AGENTS)
+	touch $@
+
+lint: $(TOOLS)/golangci-lint
+	$< run ./...
+	go vet ./...
+
+$(TOOLS)/golangci-lint:
+	GOBIN=$(TOOLS) go install $(LINTER)
+
+bench:
+	go test ./cmd -run '^$$' -bench . -benchtime 10x
