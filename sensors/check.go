@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -115,6 +116,9 @@ func (s *Site) failure(check stack.Check, exit proc.Exit, output report.Report) 
 	for i := range result.Findings {
 		f := &result.Findings[i]
 		detail := cmp.Or(strings.ReplaceAll(f.Detail, s.Dir+"/", ""), report.Source(s.Dir, *f))
+		if f.Line > 0 && slices.ContainsFunc(result.Findings[:i], func(e record.Finding) bool { return e.File == f.File && e.Line == f.Line }) {
+			detail = "" // the cases of one test share their source
+		}
 		f.Rule, f.Message, f.Detail = redact(f.Rule), redact(f.Message), redact(detail)
 	}
 	return result

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -69,18 +71,23 @@ func (g *goTest) endPackage(importPath string) {
 		g.add(*g.crashed)
 	}
 	for _, test := range g.failed {
-		explained := g.crashed != nil || slices.ContainsFunc(g.failed, func(other string) bool { return strings.HasPrefix(other, test+"/") })
-		for _, log := range g.logs {
-			if log.Rule == test {
-				if log.File = g.file(log.File, importPath); log.File == "" {
-					log.Line = 0
-				}
-				g.add(log)
-				explained = true
+		// What a test says last is most often why it failed; the rest leads up to it.
+		f := record.Finding{Rule: test, Hint: testHint}
+		for _, log := range slices.Backward(g.logs) {
+			if log.Rule == test && f.Message == "" {
+				f.File, f.Line, f.Message = g.file(log.File, importPath), log.Line, cmp.Or(log.Message, "the test failed")
+			} else if log.Rule == test && len(f.Message) < maxMessage {
+				f.Message += fmt.Sprintf("; before that, at line %d: %s", log.Line, log.Message)
 			}
 		}
-		if !explained { // an example, or a race: the excerpt has to tell
-			g.guess(record.Finding{Rule: test, Message: "the test failed", Hint: testHint})
+		if f.File == "" {
+			f.Line = 0
+		}
+		if f.Message != "" {
+			g.add(f)
+		} else if g.crashed == nil && !slices.ContainsFunc(g.failed, func(other string) bool { return strings.HasPrefix(other, test+"/") }) {
+			f.Message = "the test failed" // an example, or a race: the excerpt has to tell
+			g.guess(f)
 		}
 	}
 	*g = goTest{findings: g.findings}

@@ -27,7 +27,7 @@ const (
 type Report struct {
 	Findings []record.Finding
 	Excerpt  string // the first and last lines
-	Known    bool   // a parser for the very tool found something
+	Known    bool   // the findings say all that matters in it
 	NoTests  bool   // a test runner says that it found none
 }
 
@@ -65,7 +65,7 @@ func Parse(output io.Reader, dir string, files []string) (Report, error) {
 	for _, p := range parsers {
 		p.end()
 	}
-	return Report{Findings: found.list, Excerpt: excerpt.String(), Known: found.known, NoTests: tests.none && !tests.some}, nil
+	return Report{Findings: found.list, Excerpt: excerpt.String(), Known: found.known && !found.vague, NoTests: tests.none && !tests.some}, nil
 }
 
 // findings collects what the parsers find.
@@ -76,6 +76,7 @@ type findings struct {
 	list   []record.Finding
 	seen   map[string]bool
 	known  bool
+	vague  bool // some failure has no explanation but the output itself
 	// inPytest means that lines shaped like compiler messages are stack frames.
 	inPytest bool
 }
@@ -83,11 +84,16 @@ type findings struct {
 // add keeps a finding that a tool's own parser made.
 func (f *findings) add(finding record.Finding) {
 	f.known = true
-	f.guess(finding)
+	f.keep(finding)
 }
 
-// guess keeps a finding from a line that only looks like one.
+// guess keeps a finding that does not tell the whole story.
 func (f *findings) guess(finding record.Finding) {
+	f.vague = true
+	f.keep(finding)
+}
+
+func (f *findings) keep(finding record.Finding) {
 	finding.Message = record.Line(strings.ReplaceAll(finding.Message, f.dir+"/", ""), maxMessage)
 	if f.seen == nil {
 		f.seen = map[string]bool{}
