@@ -52,7 +52,7 @@ func (o *output) fail(err error, code int) int {
 // A page is text for people.
 type page struct{ strings.Builder }
 
-func (p *page) printf(format string, args ...any) { fmt.Fprintf(p, format, args...) }
+func (p *page) printf(format string, args ...any) { fmt.Fprintf(&p.Builder, format, args...) }
 
 // table aligns the cells of rows.
 func (p *page) table(indent string, rows [][]string) {

@@ -183,7 +183,8 @@ func need(ts *testscript.TestScript, _ bool, args []string) {
 	if err := ts.Exec("sh", "-c", args[0]); err != nil && os.Getenv("CI") != "" {
 		ts.Fatalf("CI lacks what this needs: %s", args[0])
 	} else if err != nil {
-		ts.Value("skip").(func(...any))("this test needs a machine on which `" + args[0] + "` works")
+		fmt.Fprintf(os.Stderr, "skipping %s: it needs `%s` to work\n", ts.Name(), args[0])
+		ts.Value("skip").(func(...any))()
 	}
 }
 

@@ -20,11 +20,13 @@ func (j *Journal) Decide(r record.Receipt, tip string) (record.Receipt, error) {
 	r.Version, r.Time = record.Version, time.Now().UTC().Truncate(time.Second)
 	r.Run, r.ID = j.run.ID, fmt.Sprintf("%s.%d", j.run.ID, len(j.run.Receipts)+1)
 	r.Checks = record.Shareable(r.Checks)
-	branch := r.Branch
+	base, tree, branch := r.Base, r.Tree, r.Branch
 	r, err := record.Decode[record.Receipt](j.redact.encode(r))
 	if err != nil {
 		return r, err
 	}
+
+	r.Base, r.Tree, r.Branch = base, tree, branch // even if some variable that looks secret has the same value
 
 	var obstacle string
 	err = j.transact(func(batch *git.Batch) (err error) {

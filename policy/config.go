@@ -21,7 +21,7 @@ const (
 	ReviewSkip     = "skip"
 )
 
-// NoCommand, as a check or set-up command, turns off the detected one.
+// NoCommand turns off a check or set-up command that would be detected.
 const NoCommand = "none"
 
 // Config is the settings of one run. Its zero value is not valid; see Load.

@@ -69,13 +69,13 @@ func parse(data []byte, keys []key) ([]Setting, error) {
 	}
 	var document any
 	if err := toml.Unmarshal(data, &document); err != nil {
-		place := ConfigFile
+		place, text := ConfigFile, ""
 		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, column := at.Position()
-			place = fmt.Sprintf("%s:%d:%d", ConfigFile, line, column)
+			place, text = fmt.Sprintf("%s:%d:%d", ConfigFile, line, column), strings.SplitN(string(data), "\n", line+1)[line-1]
 		}
-		return nil, fmt.Errorf("%s: %s\nThe file holds [section] lines, key = value lines and # comments; text needs quotes",
-			place, strings.TrimPrefix(err.Error(), "toml: "))
+		return nil, fmt.Errorf("%s: %s, in %+q\nThe file holds [section] lines, key = value lines and # comments; text needs quotes",
+			place, strings.TrimPrefix(err.Error(), "toml: "), record.Clip(text, 60))
 	}
 	var settings []Setting
 	for _, place := range places {
@@ -131,8 +131,8 @@ func locate(data []byte, keys []key) ([]place, error) {
 			continue
 		}
 		var at unstable.Range
-		if table, at = keyOf(entry); entry.Kind == unstable.ArrayTable {
-			return nil, fmt.Errorf("%s:%d: no section is a list\nWrite it with single brackets", ConfigFile, input.Line(data, int(at.Offset)))
+		if table, at = keyOf(entry); entry.Kind == unstable.ArrayTable || len(table) > 1 {
+			return nil, fmt.Errorf("%s:%d: no section is a list, or inside another\nWrite one name in single brackets", ConfigFile, input.Line(data, int(at.Offset)))
 		}
 	}
 	return places, nil // the decoder reports a syntax error, with its place

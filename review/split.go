@@ -44,8 +44,7 @@ func pieces(text string, size int) []string {
 			end = strings.LastIndex(text[:size], "\n") + 1
 		}
 		if end == 0 {
-			for end = size; !utf8.RuneStart(text[end]); end-- {
-			}
+			end = len(strings.ToValidUTF8(text[:size], ""))
 		}
 		cut, text = append(cut, text[:end]), text[end:]
 	}

@@ -144,22 +144,25 @@ func suspicious(text string) []string {
 	return pieces
 }
 
-// looksRandom reports whether a line has a long run of letters and digits, a
-// shorter one that mixes the two, or an address with a login.
+// looksRandom reports whether a line has a long word, a shorter one that mixes
+// letters and digits, or an address with a login.
 func looksRandom(line string) bool {
-	letters, digits := 0, 0
+	letters, digits, length := 0, 0, 0
 	for i := range len(line) {
+		length++
 		switch c := line[i]; {
 		case c >= '0' && c <= '9':
 			digits++
 		case c|0x20 >= 'a' && c|0x20 <= 'z':
 			letters++
+		case c == '-' || c == '_':
+			letters, digits = 0, 0
 		case c == '@' && strings.Contains(line[max(0, i-200):i], "://"):
 			return true
 		default:
-			letters, digits = 0, 0
+			letters, digits, length = 0, 0, 0
 		}
-		if letters+digits >= 16 || letters+digits >= 6 && letters > 0 && digits > 0 {
+		if length >= 16 || letters+digits >= 6 && letters > 0 && digits > 0 {
 			return true
 		}
 	}
