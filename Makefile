@@ -10,9 +10,10 @@ build:
 demo: build
 	bin/git-kstrl demo
 
-# -v, so that a test which skips says why.
+# The scripts run from their own folder, where go test shows why one skips.
 test:
-	go test ./...
+	go test ./gitstore/... ./policy/... ./sensors/... ./review/... ./loop/...
+	cd cmd && go test $(SCRIPT_FLAGS)
 
 # The real agent programs, with an empty environment and no network but loopback. Linux only.
 test-agents: $(TOOLS)/agents/node_modules

@@ -1,0 +1,103 @@
+version: "2"
+
+run:
+  build-tags: [agents]
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/git-kstrl/git-kstrl]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+linters:
+  default: standard
+  enable: [depguard, errorlint, gocritic, misspell, modernize, nolintlint, revive, unconvert, unparam]
+  exclusions:
+    rules:
+      - linters: [errcheck]
+        source: 'defer (\w+\.Close|os\.RemoveAll)\('
+  settings:
+    # Imports run down the table in docs/architecture.md. Each rule lists all
+    # that a layer may import from this module.
+    depguard:
+      rules:
+        gitstore-parts:
+          list-mode: lax
+          files: ["**/gitstore/*/*.go", "!$test"]
+          deny: [{pkg: github.com/git-kstrl/git-kstrl, desc: imports run down only}]
+        gitstore:
+          list-mode: lax
+          files: ["**/gitstore/**"]
+          deny: [{pkg: github.com/git-kstrl/git-kstrl, desc: imports run down only}]
+          allow:
+            - github.com/git-kstrl/git-kstrl/gitstore
+        policy:
+          list-mode: lax
+          files: ["**/policy/**"]
+          deny: [{pkg: github.com/git-kstrl/git-kstrl, desc: imports run down only}]
+          allow:
+            - github.com/git-kstrl/git-kstrl/gitstore
+            - github.com/git-kstrl/git-kstrl/policy
+        sensors:
+          list-mode: lax
+          files: ["**/sensors/**"]
+          deny: [{pkg: github.com/git-kstrl/git-kstrl, desc: imports run down only}]
+          allow:
+            - github.com/git-kstrl/git-kstrl/gitstore
+            - github.com/git-kstrl/git-kstrl/policy
+            - github.com/git-kstrl/git-kstrl/sensors
+        review:
+          list-mode: lax
+          files: ["**/review/**"]
+          deny: [{pkg: github.com/git-kstrl/git-kstrl, desc: imports run down only}]
+          allow:
+            - github.com/git-kstrl/git-kstrl/gitstore
+            - github.com/git-kstrl/git-kstrl/policy
+            - github.com/git-kstrl/git-kstrl/review
+        loop-parts:
+          list-mode: lax
+          files: ["**/loop/agent/**", "**/loop/brief/**"]
+          deny: [{pkg: github.com/git-kstrl/git-kstrl, desc: imports run down only}]
+          allow:
+            - github.com/git-kstrl/git-kstrl/gitstore
+            - github.com/git-kstrl/git-kstrl/policy
+            - github.com/git-kstrl/git-kstrl/sensors
+            - github.com/git-kstrl/git-kstrl/review
+            - github.com/git-kstrl/git-kstrl/loop/agent
+        loop:
+          list-mode: lax
+          files: ["**/loop/*.go"]
+          deny: [{pkg: github.com/git-kstrl/git-kstrl, desc: imports run down only}]
+          allow:
+            - github.com/git-kstrl/git-kstrl/gitstore
+            - github.com/git-kstrl/git-kstrl/policy
+            - github.com/git-kstrl/git-kstrl/sensors
+            - github.com/git-kstrl/git-kstrl/review
+            - github.com/git-kstrl/git-kstrl/loop/agent
+            - github.com/git-kstrl/git-kstrl/loop/brief
+        factory:
+          list-mode: lax
+          files: ["**/loop/factory/**"]
+          deny: [{pkg: github.com/git-kstrl/git-kstrl, desc: imports run down only}]
+          allow:
+            - github.com/git-kstrl/git-kstrl/gitstore
+            - github.com/git-kstrl/git-kstrl/policy
+            - github.com/git-kstrl/git-kstrl/sensors
+            - github.com/git-kstrl/git-kstrl/review
+            - github.com/git-kstrl/git-kstrl/loop$
+            - github.com/git-kstrl/git-kstrl/loop/agent
+            - github.com/git-kstrl/git-kstrl/loop/brief
+        setup:
+          list-mode: lax
+          files: ["**/loop/setup/**"]
+          deny: [{pkg: github.com/git-kstrl/git-kstrl, desc: imports run down only}]
+          allow:
+            - github.com/git-kstrl/git-kstrl/gitstore
+            - github.com/git-kstrl/git-kstrl/policy
+            - github.com/git-kstrl/git-kstrl/sensors
+            - github.com/git-kstrl/git-kstrl/review
+            - github.com/git-kstrl/git-kstrl/loop
