@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -106,6 +107,35 @@ func Getenv(env []string, name string) string {
 	for _, entry := range slices.Backward(env) {
 		if value, ok := strings.CutPrefix(entry, name+"="); ok {
 			return value
+		}
+	}
+	return ""
+}
+
+// Quote returns text as one word of a command line.
+func Quote(text string) string {
+	if text == "" || strings.ContainsAny(text, " \t\n\"'`$&;|<>(){}[]*?!#~\\") {
+		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	}
+	return text
+}
+
+var interpreter = regexp.MustCompile(`^(?:(?:ba|da|z)?sh|python[\d.]*|node|ruby|perl)$`)
+
+// Script returns the file that a call runs: an interpreter's first argument, or
+// a program that is given by its path. Otherwise it returns "".
+func Script(call []string) string {
+	if !interpreter.MatchString(filepath.Base(call[0])) {
+		if strings.Contains(call[0], "/") {
+			return call[0]
+		}
+		return ""
+	}
+	for _, arg := range call[1:] {
+		if arg == "-c" || arg == "-m" || arg == "--test" {
+			break
+		} else if !strings.HasPrefix(arg, "-") {
+			return arg
 		}
 	}
 	return ""

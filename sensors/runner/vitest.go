@@ -1,0 +1,22 @@
+package runner
+
+var vitest = javaScript(&Runner{
+	Name:   "vitest",
+	Claims: func(args []string) bool { return runsScript(args, "vitest") },
+	Config: []string{"{vitest.*,vite.config}.{js,mjs,cjs,ts,mts,cts,json}"},
+	Run: func(c *Call) []Test {
+		args := without(c.Args, "--bail", "--outputFile")
+		if !hasFlag(args, "--reporter") {
+			args = append(args, "--reporter=default")
+		}
+		args = append(args, "--bail=0", "--reporter=json", "--outputFile.json="+c.Scratch)
+		if c.Only != nil {
+			if args = c.byTitle(args); !hasFlag(args, "--passWithNoTests") {
+				args = append(args, "--passWithNoTests=true")
+			}
+			args = append(args, c.files()...)
+		}
+		c.start(args, false, nil)
+		return c.readJest(c.Scratch)
+	},
+})
