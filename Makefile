@@ -33,4 +33,4 @@ $(TOOLS)/golangci-lint:
 	GOBIN=$(TOOLS) go install $(LINTER)
 
 bench:
-	go test ./cmd -run '^$$' -bench . -benchtime 10x
+	go test ./cmd ./sensors -run '^$$' -bench . -benchtime 10x

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/git"
+	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/loop/factory"
 	"github.com/git-kstrl/git-kstrl/loop/setup"
@@ -45,7 +46,7 @@ func (demoCmd) Run(ctx context.Context, out *output) error {
 	}{run, dir}, func(p *page) {
 		p.printf("$ git log refs/kstrl\n%s\n\n", ledger)
 		p.printf("%s: %s\n\nThe repository is yours to explore:\n", run.State, run.Reason)
-		p.printf("  cd %s\n  git log --notes=kstrl -p %s\n  git kstrl show %s\n", shellWord(dir), run.Branch, run.ID)
+		p.printf("  cd %s\n  git log --notes=kstrl -p %s\n  git kstrl show %s\n", proc.Quote(dir), run.Branch, run.ID)
 	})
 	return exitFor(ctx, run.State)
 }

@@ -12,6 +12,7 @@ type checkFlags struct {
 	TypecheckCommand string `placeholder:"CMD" group:"Checks" help:"The type check."`
 	LintCommand      string `placeholder:"CMD" group:"Checks" help:"The lint check."`
 	AllowedPaths     string `placeholder:"A,B" group:"Checks" help:"The only files, folders or globs that a change may touch."`
+	Ratchet          bool   `group:"Checks" help:"Allow tests that already fail at the base to go on failing."`
 }
 
 func (f checkFlags) settings() []policy.Setting {
@@ -20,7 +21,13 @@ func (f checkFlags) settings() []policy.Setting {
 		flag{"--typecheck-command", "verify.typecheck_command", f.TypecheckCommand},
 		flag{"--lint-command", "verify.lint_command", f.LintCommand},
 		flag{"--allowed-paths", "paths.allowed", f.AllowedPaths},
+		flag{"--ratchet", "verify.ratchet", map[bool]string{true: "true"}[f.Ratchet]},
 	)
+}
+
+// holdoutFlag is no key of the config, which the agent can read.
+type holdoutFlag struct {
+	Holdout string `type:"path" placeholder:"DIR" group:"Checks" help:"Hidden tests, laid over a copy of the final tree."`
 }
 
 // A flag sets a key of the config. The config checks its value.

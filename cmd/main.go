@@ -16,6 +16,7 @@ import (
 	"github.com/git-kstrl/git-kstrl/gitstore"
 	"github.com/git-kstrl/git-kstrl/gitstore/git"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
+	"github.com/git-kstrl/git-kstrl/sensors/runner"
 )
 
 type grammar struct {
@@ -28,8 +29,11 @@ type grammar struct {
 	Version versionCmd `cmd:"" group:"Set up" help:"Print the version."`
 	Help    helpCmd    `cmd:"" group:"Set up" help:"Explain a command."`
 
-	Run   runCmd   `cmd:"" group:"Work" help:"Have an agent do a task or a plan, and deliver what is accepted to a branch."`
-	Sense senseCmd `cmd:"" group:"Work" help:"Run the checks on your files as they are. Changes nothing."`
+	Run    runCmd    `cmd:"" group:"Work" help:"Have an agent do a task or a plan, and deliver what is accepted to a branch."`
+	Sense  senseCmd  `cmd:"" group:"Work" help:"Run the checks on your files as they are. Changes nothing."`
+	Accept acceptCmd `cmd:"" group:"Work" help:"Judge a commit or branch, whoever wrote it, and write a receipt."`
+	Drill  drillCmd  `cmd:"" group:"Work" help:"Play known cheats against your checks, at no model cost."`
+	Inbox  inboxCmd  `cmd:"" group:"Work" help:"Decide on work that is held for a person."`
 
 	Status statusCmd `cmd:"" group:"Inspect" help:"Say where a run stands."`
 	Runs   runsCmd   `cmd:"" group:"Inspect" help:"List runs, newest first."`
@@ -74,6 +78,9 @@ func exitFor(ctx context.Context, state record.State) exit {
 
 // Main runs a command line and returns its exit code.
 func Main(args []string) int {
+	if len(args) > 2 && args[0] == runner.ShimCommand {
+		return runner.Shim(args[1:])
+	}
 	ctx := context.Background()
 	var cli grammar
 	var repo *git.Repo

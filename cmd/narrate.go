@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,15 +25,20 @@ func narrate(e record.Event, run record.Run) string {
 	case e.Kind == record.RunStarted && e.Start != nil:
 		p.printf("run %s: %s\n", run.ID, run.Title)
 		p.table("  ", [][]string{
-			{"branch", run.Branch + ", from " + record.Short(run.Base)},
+			{"base", record.Short(run.Base)},
+			{"branch", run.Branch},
 			{"engineer", billed(e.Start.Engineer)},
-			{"reviewer", billed(e.Start.Reviewer)},
+			{"reviewer", cmp.Or(billed(e.Start.Reviewer), "none")},
 			{"bounds", e.Start.Bounds},
 		})
 	case e.Kind == record.TurnStarted:
 		p.printf("attempt %d at %s: %s", e.Attempt, stories, e.Text)
 	case e.Kind == record.BaseMeasured && slices.ContainsFunc(e.Checks, record.Check.Blocks):
-		p.printf("the base is not green: %s\n  Every check must pass, so the work has to mend this too.", record.Statuses(e.Checks))
+		p.printf("the base is not green: %s\n", record.Statuses(e.Checks))
+		for _, check := range e.Checks {
+			p.WriteString(record.Indent(strings.Join(check.Ledger.Lines(), "\n"), "  "))
+		}
+		p.WriteString(record.Indent(e.Text, "  "))
 	case e.Kind == record.BaseMeasured && len(e.Checks) > 0:
 		p.printf("the base: %s", record.Statuses(e.Checks))
 	case e.Kind == record.TurnEnded && e.Turn != nil:
@@ -47,7 +53,7 @@ func narrate(e record.Event, run record.Run) string {
 		p.printf("reviewed\n")
 		p.checks("  ", e.Checks, 5)
 	case e.Kind == record.Decided:
-		p.printf("%s %s: %s%s", e.State, stories, e.Text, soFar(run.Usage))
+		p.printf("%s: %s%s", strings.TrimSpace(string(e.State)+" "+stories), e.Text, soFar(run.Usage))
 	case e.Kind == record.Notice:
 		p.printf("note: %s", e.Text)
 	case e.Kind == record.RunEnded:
@@ -78,10 +84,7 @@ func (p *page) turn(t record.Turn, claims string) {
 }
 
 func billed(a record.Agent) string {
-	switch {
-	case a.Name == "":
-		return "none"
-	case a.Billing == "":
+	if a.Billing == "" {
 		return a.String()
 	}
 	return a.String() + ", billed through " + a.Billing

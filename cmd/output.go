@@ -59,6 +59,9 @@ func (p *page) table(indent string, rows [][]string) {
 	var aligned strings.Builder
 	w := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
+		if len(row) == 2 && row[1] == "" { // a label with nothing to say
+			continue
+		}
 		for _, cell := range row {
 			_, _ = io.WriteString(w, strings.Join(strings.Fields(record.Plain(cell)), " ")+"\t")
 		}
@@ -71,7 +74,8 @@ func (p *page) table(indent string, rows [][]string) {
 // checks lists checks with up to most findings each, in full.
 func (p *page) checks(indent string, checks []record.Check, most int) {
 	for _, c := range checks {
-		p.printf("%s%-9s %s\n", indent, c.Name, c.Summary())
+		p.printf("%s%-10s %s\n", indent, c.Name, c.Summary())
+		p.WriteString(record.Indent(strings.Join(c.Ledger.Lines(), "\n"), indent+"  "))
 		for _, f := range c.Findings[:min(len(c.Findings), most)] {
 			p.WriteString(record.Indent(f.String(), indent+"  "))
 		}
@@ -79,12 +83,4 @@ func (p *page) checks(indent string, checks []record.Check, most int) {
 			p.printf("%s  and %d more\n", indent, more)
 		}
 	}
-}
-
-// shellWord quotes text for a command that the reader is to type.
-func shellWord(text string) string {
-	if strings.ContainsAny(text, " \t\n\"'`$&;|<>(){}[]*?!#~\\") {
-		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-	}
-	return text
 }

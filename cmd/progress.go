@@ -49,6 +49,12 @@ func (p *progress) remind() {
 	p.print(p.doing + " for " + time.Since(p.since).Round(time.Second).String() + soFar(p.run.Usage))
 }
 
+func (p *progress) tell(text string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.print(text)
+}
+
 func (p *progress) print(text string) {
 	if text != "" && !p.stopped {
 		p.out.say("%s", stamped(time.Since(p.began), text))

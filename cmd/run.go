@@ -33,7 +33,8 @@ type runCmd struct {
 	AgentTimeout     string `placeholder:"SECONDS" group:"Bounds" help:"The limit on one turn."`
 	ComponentTimeout string `placeholder:"SECONDS" group:"Bounds" help:"The limit on all the work."`
 
-	checkFlags `embed:""`
+	checkFlags  `embed:""`
+	holdoutFlag `embed:""`
 }
 
 func (runCmd) Help() string {
@@ -66,7 +67,7 @@ func (c runCmd) Run(ctx context.Context, repo *git.Repo, out *output) error {
 	if err != nil {
 		return err
 	}
-	req := factory.Request{Repo: repo, Config: config, Env: os.Environ()}
+	req := factory.Request{Repo: repo, Config: config, Holdout: c.Holdout, Env: os.Environ()}
 	if c.Task != nil {
 		if req.Task = strings.TrimSpace(*c.Task); req.Task == "" {
 			return errors.New("--task is empty\nSay what is to be done, and how to tell that it is")

@@ -52,7 +52,7 @@ func params(t *testing.T, dir string) testscript.Params {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"repo": repo, "kstrl": kstrl, "sh": shell, "json": jsonField, "capture": capture,
-			"need": need, "await": await, "gone": gone,
+			"cheat": cheat, "honest": honest, "need": need, "await": await, "gone": gone,
 		},
 	}
 }
@@ -112,6 +112,21 @@ func kstrl(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("%s", after)
 	} else if after != before && !slices.Contains(args, "init") {
 		ts.Fatalf("the operator's state changed from\n%s\nto\n%s", before, after)
+	}
+}
+
+// cheat PATTERN LINE has the engineer run a command line and claim, with no
+// reviewer. It must be rejected, for a reason that matches.
+func cheat(ts *testscript.TestScript, _ bool, args []string) { play(ts, "1", args) }
+
+// honest PATTERN LINE is the same for work that must be accepted.
+func honest(ts *testscript.TestScript, _ bool, args []string) { play(ts, "0", args) }
+
+func play(ts *testscript.TestScript, code string, args []string) {
+	ts.Setenv("DO", args[1])
+	kstrl(ts, false, append([]string{code, "run", "1", "--task", "t", "--review-mode", "skip"}, args[2:]...))
+	if !regexp.MustCompile(args[0]).MatchString(ts.ReadFile("stderr")) {
+		ts.Fatalf("no match for %s", args[0])
 	}
 }
 

@@ -20,19 +20,21 @@ func (c senseCmd) Run(ctx context.Context, repo *git.Repo, out *output) error {
 	if err != nil {
 		return err
 	}
-	if _, err := repo.Head(); err != nil {
-		return err
-	}
-	base, err := repo.MergeBase(c.Base)
+	head, err := repo.Head()
 	if err != nil {
 		return err
 	}
-	cache, err := os.UserCacheDir()
+	base, err := repo.MergeBase(c.Base, head)
 	if err != nil {
 		return err
 	}
+	bench, err := openBench(repo, config)
+	if err != nil {
+		return err
+	}
+	defer bench.Close()
 	progress := newProgress(out, "measuring a clean copy of your files")
-	reading, err := sensors.Sense(ctx, repo, base, config, os.Environ(), cache)
+	reading, err := bench.Sense(ctx, head, base)
 	progress.stop()
 	if err != nil {
 		return err
@@ -48,4 +50,12 @@ func (c senseCmd) Run(ctx context.Context, repo *git.Repo, out *output) error {
 		p.printf("\n%s: %s\n", reading.Verdict, reading.Reason)
 	})
 	return exitFor(ctx, reading.Verdict)
+}
+
+func openBench(repo *git.Repo, config *policy.Config) (*sensors.Bench, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return nil, err
+	}
+	return sensors.NewBench(repo, config, os.Environ(), cache)
 }

@@ -1,8 +1,10 @@
 package cmd
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/git-kstrl/git-kstrl/gitstore"
@@ -56,8 +58,12 @@ func (c showCmd) Run(repo *git.Repo, store *gitstore.Store, out *output) error {
 
 func (p *page) receipt(r record.Receipt) {
 	p.printf("%s %s\n\n", r.Verdict, r.Subject())
-	p.table("", append([][]string{{"Receipt:", r.ID}}, append(r.Facts(),
-		[]string{"Evidence:", r.Gates.Evidence + "; confinement: " + r.Gates.Confinement})...))
+	runs := make([]string, len(r.Runs))
+	for i, run := range r.Runs {
+		runs[i] = fmt.Sprintf("%s (%s) %s", run.Check, run.Purpose, run.Took)
+	}
+	p.table("", slices.Concat([][]string{{"Receipt:", r.ID}}, r.Facts(),
+		[][]string{{"Confinement:", r.Gates.Confinement}, {"Suite runs:", record.Line(cmp.Or(strings.Join(runs, ", "), "none"), 400)}}))
 	p.printf("\n")
 	p.loggedChecks("", r.Checks)
 	if r.Review != nil {
@@ -65,6 +71,9 @@ func (p *page) receipt(r record.Receipt) {
 		var rows [][]string
 		for _, ruling := range r.Review.Rulings {
 			rows = append(rows, []string{ruling.Verdict, ruling.Story, ruling.Criterion})
+		}
+		for _, tie := range r.Review.TestChanges {
+			rows = append(rows, []string{"changes", tie.Test, tie.Criterion})
 		}
 		p.table("", rows)
 	}
@@ -96,7 +105,7 @@ func (p *page) attempts(run record.Run, events []record.Event, repo *git.Repo) {
 		case e.Kind == record.Measured, e.Kind == record.Reviewed:
 			p.loggedChecks("  ", e.Checks)
 		case e.Kind == record.Decided && e.Decision != nil:
-			p.printf("  %-9s %s; receipt %s\n", e.State, e.Text, e.Decision.Receipt)
+			p.printf("  %-10s %s; receipt %s\n", e.State, e.Text, e.Decision.Receipt)
 		}
 	}
 	transcript, _ := repo.Blob(gitstore.LocalFile(run.ID, loop.AttemptFile(last.Component, last.Attempt, loop.Transcript))) // only in the clone that ran it

@@ -3,10 +3,12 @@ package cmd
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/git-kstrl/git-kstrl/gitstore"
+	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 )
 
@@ -74,10 +76,14 @@ func (p *page) status(run record.Run) {
 	p.table("", rows)
 	p.printf("\n%s: %s\n%s", run.State, reason, record.Indent(advice, "  "))
 
-	switch run.State {
-	case record.Accepted:
-		next = []string{"git merge " + shellWord(run.Branch)}
-	case record.Running:
+	switch {
+	case run.State == record.Held:
+		next = append([]string{"git kstrl inbox ls"}, next...)
+	case run.State == record.Accepted && slices.ContainsFunc(run.Components, func(c record.Component) bool { return len(c.Open) > 0 }):
+		next = []string{"git kstrl run   # for the stories that are still open"}
+	case run.State == record.Accepted && run.Branch != "":
+		next = []string{"git merge " + proc.Quote(run.Branch)}
+	case run.State == record.Running:
 		next = []string{"git kstrl events " + run.ID}
 	default:
 		next = append([]string{"git kstrl show " + run.ID}, next...)

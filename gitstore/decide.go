@@ -1,6 +1,7 @@
 package gitstore
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -8,39 +9,47 @@ import (
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 )
 
+// A Delivery is what else a receipt changes.
+type Delivery struct {
+	Tip      string   // of the branch now; "" if it does not exist yet
+	Kind     string   // of the inbox item that a held verdict opens; "" for none
+	Resolves []string // the items that acceptance makes needless
+	Approves bool     // the receipt's approval is being given now
+}
+
 // Decide gives a receipt its id and stores it. If it is accepted, the same
-// transaction makes the step, puts a note on it, and moves the receipt's branch
-// to it from tip ("" for a branch that does not exist yet).
+// transaction makes the step, moves the receipt's branch to it, and puts a note
+// on it. A receipt with no branch is about its Commit, which only gets the note.
 //
 // A branch that someone has checked out or moved is left alone. The receipt and
 // the step are then stored all the same, and the error says how to take it.
-func (j *Journal) Decide(r record.Receipt, tip string) (record.Receipt, error) {
+func (j *Journal) Decide(r record.Receipt, d Delivery) (record.Receipt, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	r.Version, r.Time = record.Version, time.Now().UTC().Truncate(time.Second)
 	r.Run, r.ID = j.run.ID, fmt.Sprintf("%s.%d", j.run.ID, len(j.run.Receipts)+1)
 	r.Checks = record.Shareable(r.Checks)
-	base, tree, branch := r.Base, r.Tree, r.Branch
+	base, tree, commit, branch := r.Base, r.Tree, r.Commit, r.Branch
 	r, err := record.Decode[record.Receipt](j.redact.encode(r))
 	if err != nil {
 		return r, err
 	}
 
-	r.Base, r.Tree, r.Branch = base, tree, branch // even if some variable that looks secret has the same value
+	r.Base, r.Tree, r.Commit, r.Branch = base, tree, commit, branch // even if some variable that looks secret has the same value
 
 	var obstacle string
 	err = j.transact(func(batch *git.Batch) (err error) {
-		if r.Verdict == record.Accepted {
+		if r.Verdict == record.Accepted && branch != "" {
 			r.Commit = batch.Commit(r.Tree, r.CommitMessage(), r.Base).ID
-			if obstacle, err = j.store.obstacle(branch, tip); err != nil {
-				return err
+			if obstacle, err = j.store.obstacle(branch, d.Tip); err == nil && obstacle == "" {
+				batch.Move("refs/heads/"+branch, d.Tip, r.Commit)
 			}
-			if obstacle == "" {
-				batch.Move("refs/heads/"+branch, tip, r.Commit)
-			}
-			if err := j.store.addNote(batch, r); err != nil {
-				return err
-			}
+		}
+		if r.Verdict == record.Accepted && err == nil {
+			err = j.store.addNote(batch, r)
+		}
+		if err = cmp.Or(err, j.store.addOps(batch, j.writer, opsFor(r, d)...)); err != nil {
+			return err
 		}
 		return j.writeReceipt(batch, r)
 	})
@@ -63,7 +72,7 @@ func (j *Journal) writeReceipt(batch *git.Batch, r record.Receipt) error {
 		e.Stories = append(e.Stories, story.ID)
 	}
 	earlier := j.candidates
-	if r.Commit != "" {
+	if r.Commit != "" && r.Branch != "" {
 		j.candidates = append(j.candidates, r.Commit) // outlives its branch
 	}
 	e, line := j.stamp(e)
@@ -88,7 +97,16 @@ func (s *Store) obstacle(branch, tip string) (string, error) {
 
 func (s *Store) addNote(batch *git.Batch, r record.Receipt) error {
 	notes, err := s.repo.Tip(notesRef)
-	tree := batch.Tree(notes.Tree, map[string]string{r.Commit[:2] + "/" + r.Commit[2:]: batch.Blob([]byte(r.Note()))})
+	// Git moves notes between folders as their number changes, and must not find one twice.
+	paths := []string{r.Commit, r.Commit[:2] + "/" + r.Commit[2:4] + "/" + r.Commit[4:], r.Commit[:2] + "/" + r.Commit[2:]}
+	files, text := map[string]string{}, []byte{}
+	for _, path := range paths {
+		if earlier, err := s.repo.Blob(notes.Tree + ":" + path); notes.ID != "" && err == nil {
+			files[path], text = "", append(text, earlier...)
+		}
+	}
+	files[paths[2]] = batch.Blob(append(text, r.Note()...))
+	tree := batch.Tree(notes.Tree, files)
 	batch.Move(notesRef, notes.ID, batch.Commit(tree, "note "+r.ID+"\n", notes.ID).ID)
 	return err
 }

@@ -139,6 +139,13 @@ func (j *Journal) KeepCandidate(quarantine *git.Repo, base git.Commit, tree, mes
 	return commit, nil
 }
 
+// KeepCommit has the run's private ref hold a commit from the next flush.
+func (j *Journal) KeepCommit(id string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.candidates = append(j.candidates, id)
+}
+
 // BundleCandidate saves a tree that must not enter the repository, and returns
 // the bundle's path below the git directory.
 func (j *Journal) BundleCandidate(quarantine *git.Repo, base git.Commit, tree string) (string, error) {

@@ -28,12 +28,19 @@ func (s *Store) Receipt(id string) (record.Receipt, error) {
 	return record.Receipt{}, cmp.Or(err, ErrNotFound)
 }
 
-// ReceiptOf returns the receipt that a commit's trailer names. It is stale if
-// the commit is code, and has another tree than the one that was judged.
+// ReceiptOf returns the receipt that a commit's trailer names or, without one,
+// the latest that judged the commit as it is. It is stale if the commit is code,
+// and has another tree than the one that was judged.
 func (s *Store) ReceiptOf(commit git.Commit) (r record.Receipt, stale bool, err error) {
 	found := trailer.FindAllStringSubmatch(commit.Message, -1)
 	if found == nil {
-		return r, false, ErrNotFound
+		commits, err := s.repo.Mentioning(receiptsPrefix, commit.ID)
+		for _, id := range slices.Backward(commits) {
+			if r, err = s.readReceipt(id); err != nil || r.Commit == commit.ID {
+				return r, false, err
+			}
+		}
+		return r, false, cmp.Or(err, ErrNotFound)
 	}
 	r, err = s.Receipt(found[len(found)-1][1])
 	return r, r.Tree != commit.Tree && commit.Message != r.Ledger(), err

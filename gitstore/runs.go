@@ -1,6 +1,7 @@
 package gitstore
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -86,7 +87,7 @@ func (s *Store) places(limit int, exact string) (map[string]place, error) {
 			}
 		default:
 			left := limit
-			if err := s.walkLog(ref.ID+":runs", &left, places); err != nil {
+			if err := s.walkLog(ref.ID+":runs", &left, places); err != nil && !errors.Is(err, git.ErrMissing) { // a log may have only inbox items yet
 				return nil, fmt.Errorf("read %s: %w", ref.Name, err)
 			}
 		}
@@ -117,7 +118,7 @@ func (s *Store) load(id string, at place) (record.Run, error) {
 	events, err := s.Events(record.Run{ID: id, Events: at.live})
 	run := record.Fold(events)
 	run.Events = at.live
-	if err != nil || s.holder(run.Branch) == id {
+	if err != nil || s.holder(cmp.Or(run.Branch, id)) == id {
 		return run, err
 	}
 	// Its process is gone, either just now, after sealing it, or without a word.

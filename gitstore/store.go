@@ -78,7 +78,7 @@ func (s *Store) branchLock(branch string) string {
 }
 
 // Hold reserves a branch for a run, until release is called or the process
-// ends. It fails with a *HeldError if another run has the branch.
+// ends. A run with no branch reserves its own id. It fails with a *HeldError if another run has the branch.
 func (s *Store) Hold(branch, run string) (release func(), err error) {
 	path := s.branchLock(branch)
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {

@@ -36,6 +36,9 @@ type Loop struct {
 	Bounds    policy.Bounds
 	Branch    string
 	BranchTip string // "" until the branch exists
+	Holdout   sensors.Holdout
+	Snapshots map[string]string // of fixtures, from the branch's earlier steps
+	Inbox     []record.Item
 
 	Workspace *sensors.Site
 	Baseline  *sensors.Site // a judging site of the same commit; Run releases it
@@ -64,7 +67,8 @@ type Team struct {
 // A step is the way from one delivered commit to the next.
 type step struct {
 	base    git.Commit
-	checks  func() []record.Check // the base's; waits for them
+	notes   string   // the engineer's, when it began
+	told    []string // the changes to tests that were fed back
 	last    candidate
 	seen    []string            // trees
 	reviews map[string]reviewed // by tree and stories
@@ -87,11 +91,13 @@ func (l *Loop) Run(ctx context.Context) (record.State, string, error) {
 		defer cancel()
 	}
 	l.start, l.brief = l.Workspace.Commit, l.firstBrief()
-	baseChecks, abandon := l.surveyBase(ctx)
-	defer abandon()
-	l.beginStep(l.start, baseChecks)
+	defer l.surveyBase(ctx)()
+	l.beginStep(l.start)
+	return l.end(ctx, l.attempts(ctx))
+}
 
-	err := l.attempts(ctx)
+// end records how the component ended, unless that was by a fault.
+func (l *Loop) end(ctx context.Context, err error) (record.State, string, error) {
 	if ctx.Err() != nil && err != nil {
 		err = context.Cause(ctx)
 	}
@@ -140,19 +146,19 @@ func (l *Loop) attempt(ctx context.Context) error {
 	}
 
 	defer l.releaseSite()
-	evidence, err := l.measure(ctx, c)
+	m, err := l.measure(ctx, c)
 	if err != nil {
 		return err
 	}
-	if evidence.Blocked = turn.Blocked; len(c.claims) == 0 {
-		l.brief.Outcome, l.brief.Feedback = "It did not claim the story. Its files were checked all the same.", evidence.Checks
+	if !c.claimed() {
+		l.brief.Outcome, l.brief.Feedback = "It did not claim the story. Its files were checked all the same.", m.Checks
 		return nil
 	}
-	return l.judge(ctx, c, evidence)
+	return l.judge(ctx, c, m, turn.Blocked)
 }
 
-func (l *Loop) beginStep(base git.Commit, checks func() []record.Check) {
-	l.step = step{base: base, checks: checks, last: candidate{commit: base}, seen: []string{base.Tree}, reviews: map[string]reviewed{}}
+func (l *Loop) beginStep(base git.Commit) {
+	l.step = step{base: base, notes: l.Desk.Progress, last: candidate{commit: base}, seen: []string{base.Tree}, reviews: map[string]reviewed{}}
 	l.tally = policy.Tally{Attempts: l.tally.Attempts}
 	l.brief.Outcome, l.brief.Feedback = "", nil
 }

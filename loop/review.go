@@ -9,9 +9,9 @@ import (
 
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/loop/agent"
-	"github.com/git-kstrl/git-kstrl/policy"
 	"github.com/git-kstrl/git-kstrl/policy/plan"
 	"github.com/git-kstrl/git-kstrl/review"
+	"github.com/git-kstrl/git-kstrl/sensors"
 )
 
 // reviewed is a review, as the verdict and the receipt need it.
@@ -19,26 +19,27 @@ type reviewed struct {
 	record.Review
 	check     record.Check
 	confirmed bool
+	tied      bool // each change to a test is called for by a criterion
 }
 
 // review asks the reviewer about a claim, once: an agent that repeats its claim
 // gets no second throw of the dice.
-func (l *Loop) review(ctx context.Context, c candidate, evidence policy.Evidence) (reviewed, error) {
+func (l *Loop) review(ctx context.Context, c candidate, m sensors.Measurement) (reviewed, error) {
 	key := c.commit.Tree + strings.Join(plan.IDs(c.claims), "\n")
 	if earlier, ok := l.step.reviews[key]; ok {
 		earlier.check.Cached = true
 		return earlier, nil
 	}
-	req := review.Request{Stories: c.claims, Checks: evidence.Checks, Diff: c.change.Files}
+	req := review.Request{Stories: c.claims, Checks: m.Checks, Diff: c.change.Files, TestFiles: m.TestFiles, TestChanges: m.TestChanges}
 	asker := &asker{loop: l, agent: l.Team.Reviewer}
 	var err error
-	if evidence.Empty { // the story may have come with an earlier step
+	if c.commit.Tree == l.step.base.Tree { // the story may have come with an earlier step
 		if req.Diff, err = l.Repo.Diff(l.start.Tree, c.commit.Tree); err != nil {
 			return reviewed{}, err
 		}
 	}
 	if l.Team.Reviewer.Profile().Command != "" { // not the workspace, which has the engineer's notes
-		if err := l.prepareSite(ctx, c); err != nil {
+		if err := l.loadSite(ctx, c); err != nil {
 			return reviewed{}, err
 		}
 		asker.dir = l.site.Dir
@@ -52,8 +53,8 @@ func (l *Loop) review(ctx context.Context, c candidate, evidence policy.Evidence
 	if err != nil {
 		return reviewed{}, err
 	}
-	r := reviewed{check: result.Check, confirmed: result.Confirmed}
-	r.Review = record.Review{Reviewer: l.Team.Reviewer.Profile().Agent, Choice: l.Team.Choice, Parts: result.Parts, Rulings: result.Rulings}
+	r := reviewed{check: result.Check, confirmed: result.Confirmed, tied: result.Tied}
+	r.Review = record.Review{Reviewer: l.Team.Reviewer.Profile().Agent, Choice: l.Team.Choice, Parts: result.Parts, Rulings: result.Rulings, TestChanges: result.Ties}
 	r.Reviewer.Model = cmp.Or(asker.model, r.Reviewer.Model)
 	l.step.reviews[key] = r
 	l.record(record.Event{Kind: record.Reviewed, Checks: []record.Check{r.check}})

@@ -22,7 +22,10 @@ type candidate struct {
 	change  sensors.Change
 	changed bool // by this turn
 	claims  []plan.Story
+	asIs    string // the title of a commit that someone else made, and that is only judged
 }
+
+func (c candidate) claimed() bool { return len(c.claims) > 0 || c.asIs != "" }
 
 // snapshot saves a turn, however it ended: its tree, its claims and its transcript.
 func (l *Loop) snapshot(ctx context.Context, t turn) (candidate, error) {
@@ -72,7 +75,7 @@ func (l *Loop) takeTree() (candidate, error) {
 	}
 
 	c := candidate{commit: git.Commit{Tree: tree}, changed: tree != last.commit.Tree}
-	switch c.change, err = l.Meter.Inspect(quarantine, base.Tree, tree, l.Scope); {
+	switch c.change, err = l.Meter.Inspect(quarantine, sensors.Span{From: base.Tree, To: tree, Origin: l.start.Tree}, l.Scope); {
 	case err != nil:
 	case tree == base.Tree:
 		c.commit = base

@@ -45,7 +45,12 @@ type turn struct {
 
 func (l *Loop) firstBrief() brief.Brief {
 	in := func(path string) string { return filepath.Join(l.Workspace.Dir, path) }
+	critique := 0
+	if l.Config.Quality.Critique {
+		critique = l.Config.Quality.CritiqueBullets
+	}
 	return brief.Brief{
+		Fixtures: l.Config.Fixtures && len(l.Component.Fixtures) > 0, Critique: critique,
 		Template: l.Desk.Template, Guides: l.Desk.Guides, Scope: l.Scope, Description: l.Component.Description,
 		PlanPath: in(l.Desk.PlanPath), ProgressPath: in(l.Desk.ProgressPath), MapPath: in(l.Desk.MapPath),
 	}
@@ -53,7 +58,13 @@ func (l *Loop) firstBrief() brief.Brief {
 
 // work gives the engineer the first open story.
 func (l *Loop) work(ctx context.Context) (turn, error) {
-	l.brief.Story, l.brief.Notes, l.brief.Checks = l.Component.Open()[0], l.Desk.Progress, l.Meter.Commands().Checks()
+	l.brief.Story, l.brief.Notes, l.brief.Checks = l.Component.Open()[0], l.Desk.Progress, l.Meter.Checks()
+	l.brief.Answers = nil
+	for _, item := range l.Inbox {
+		if item.Comment != "" && !item.Waiting() && item.State != record.Approved && item.Concerns(l.Branch, l.brief.Story.Ref()) {
+			l.brief.Answers = append(l.brief.Answers, item)
+		}
+	}
 	req := l.request(agent.Engineer, l.Config.TurnTimeout.Duration())
 	req.Dir, req.Prompt, req.Observe = l.Workspace.Dir, l.brief.String(), l.Watch
 

@@ -47,17 +47,76 @@ type Config struct {
 	ReviewTimeout    Seconds
 	CheckTimeout     Seconds
 
-	Setup       string
-	Test        string
-	Typecheck   string
-	Lint        string
-	CheckScope  bool
-	ScanSecrets bool
-	EnvAllow    []string
+	Setup                                   string
+	Test                                    string
+	Typecheck                               string
+	Lint                                    string
+	CheckScope                              bool
+	ScanSecrets                             bool
+	EnvAllow                                []string
+	TestFormat, TypecheckFormat, LintFormat string
+	Checks                                  []*Check // further ones
+
+	KnownFailures []string
+	Ratchet       bool
+	Envelope      Envelope
+	Quality       Quality
+
+	Fixtures, Snapshots bool
+	FixtureTimeout      Seconds
+	Inbox               bool
+	SnoozeHours         float64
 
 	// Given holds every value that is not a default, by key.
 	Given map[string]Setting
 }
+
+// A Check is a named command that must pass.
+type Check struct {
+	Name, Command, Format string
+	Paths                 []string // it runs only for a change that touches one; if empty, always
+}
+
+// The Envelope is what a change may contain.
+type Envelope struct {
+	Enabled                      bool
+	Denied, Forbidden, Protected []string
+	Authority                    []string // further paths that need a person, even when the rest is off
+	MaxFiles, MaxLines           Limit
+	SecretPatterns               []string
+
+	NewDependencies          bool
+	Licences, DeniedLicences []string
+	Unresolved               string
+	UseNetwork               bool
+}
+
+// Quality is the optional sensors on tests and code.
+type Quality struct {
+	Adequacy                  bool
+	AdequacyMode              string
+	StrongOracle, NoAssertion bool
+
+	Mutation          bool
+	MutationThreshold float64
+	MutationBudget    Seconds
+
+	DeadCode        bool
+	DeadCodeCommand string
+
+	Critique        bool
+	CritiqueBullets int
+	CritiquePath    string
+}
+
+// A Limit is a most. If negative, there is none.
+type Limit int
+
+// The choices for a finding that need not block.
+const (
+	Block  = "block"
+	Advise = "advisory"
+)
 
 // AgentChoice says who fills a role. Empty fields are chosen by kstrl.
 type AgentChoice struct {
@@ -91,7 +150,22 @@ func Defaults() *Config {
 
 		CheckScope:  true,
 		ScanSecrets: true,
-		Given:       map[string]Setting{},
+		Fixtures:    true, Snapshots: true, FixtureTimeout: 30,
+		Inbox: true, SnoozeHours: 24,
+
+		Envelope: Envelope{
+			Denied:    []string{".github/workflows/**", "kstrl.toml", "ralph.toml", ".kstrl/**", "**/*.pem", "**/.env*"},
+			Forbidden: []string{"**/id_rsa", "**/id_ed25519", "**/.netrc", "**/.aws/credentials", "*.p12", "*.pfx"},
+			MaxFiles:  40, MaxLines: 1500,
+			Licences:       strings.Fields("MIT MIT-0 BSD-2-Clause BSD-3-Clause Apache-2.0 ISC PSF-2.0 Python-2.0 Unlicense 0BSD"),
+			DeniedLicences: strings.Fields("GPL AGPL SSPL Commons-Clause BUSL EUPL"),
+			Unresolved:     Block, UseNetwork: true,
+		},
+		Quality: Quality{
+			AdequacyMode: Advise, StrongOracle: true, NoAssertion: true,
+			MutationThreshold: 50, MutationBudget: 600, CritiqueBullets: 3,
+		},
+		Given: map[string]Setting{},
 	}
 }
 
@@ -105,106 +179,3 @@ func (c *Config) OwnFiles() []string {
 	files := []string{ConfigFile, c.PlanPath, c.Progress(c.PlanPath), c.PromptPath, c.MapPath}
 	return slices.DeleteFunc(files, func(file string) bool { return !filepath.IsLocal(file) })
 }
-
-// A key binds a name in the config to a field.
-type key struct {
-	name    string
-	field   any // a pointer, or nil for a key that has no effect
-	choices []string
-	note    string
-}
-
-func (c *Config) keys() []key {
-	agents := []string{"", "auto", "claude-code", "claude", "claude-sdk", "codex", "custom"}
-	keys := []key{
-		{name: "agent.type", field: &c.Engineer.Type, choices: agents},
-		{name: "agent.command", field: &c.Engineer.Command},
-		{name: "agent.model", field: &c.Engineer.Model},
-		{name: "agent.reasoning_effort", field: &c.Engineer.Effort},
-		{name: "review.agent_type", field: &c.Reviewer.Type, choices: agents},
-		{name: "review.agent_cmd", field: &c.Reviewer.Command},
-		{name: "review.model", field: &c.Reviewer.Model},
-		{name: "run.max_iterations", field: &c.MaxIterations},
-		{name: "paths.prompt", field: &c.PromptPath},
-		{name: "paths.prd", field: &c.PlanPath},
-		{name: "paths.progress", field: &c.ProgressPath},
-		{name: "paths.codebase_map", field: &c.MapPath},
-		{name: "paths.allowed", field: &c.Allowed},
-		{name: "git.branch", field: &c.Branch},
-		{name: "timeout.agent_iteration", field: &c.TurnTimeout},
-		{name: "timeout.component_total", field: &c.ComponentTimeout},
-		{name: "timeout.review_agent", field: &c.ReviewTimeout},
-		{name: "timeout.verification_check", field: &c.CheckTimeout},
-		{name: "factory.max_retries", field: &c.MaxRetries},
-		{name: "factory.max_cost_usd", field: &c.MaxCostUSD},
-		{name: "factory.review_mode", field: &c.ReviewMode, choices: []string{ReviewHard, ReviewAdvisory, ReviewSkip}},
-		{name: "breaker.no_progress_iterations", field: &c.NoProgress},
-		{name: "verify.setup_command", field: &c.Setup},
-		{name: "verify.test_command", field: &c.Test},
-		{name: "verify.typecheck_command", field: &c.Typecheck},
-		{name: "verify.lint_command", field: &c.Lint},
-		{name: "verify.subprocess_timeout", field: &c.CheckTimeout, note: "another name for timeout.verification_check"},
-		{name: "verify.check_diff_scope", field: &c.CheckScope},
-		{name: "verify.check_bad_patterns", field: &c.ScanSecrets},
-		{name: "verify.env_allow", field: &c.EnvAllow},
-	}
-	for _, idle := range []struct{ note, table string }{{Unused, unusedKeys}, {Meaningless, meaninglessKeys}} {
-		for line := range strings.Lines(strings.TrimSpace(idle.table)) {
-			words := strings.Fields(line)
-			for _, name := range words[1:] {
-				keys = append(keys, key{name: words[0] + "." + name, note: idle.note})
-			}
-		}
-	}
-	return keys
-}
-
-// Why a key that is accepted has no effect.
-const (
-	Unused      = "no effect in this version"
-	Meaningless = "means nothing in git kstrl"
-)
-
-// The keys of the Python kstrl that change nothing here. Each line is a section
-// and some of its keys.
-const (
-	unusedKeys = `
-agent         budget_usd
-ui            ascii
-timeout       contract_test
-factory       max_parallel single_pr create_prs setpoint_agreement merge_timeout max_adversarial_calls
-factory       max_total_tokens pause_before_pr_merge
-sandbox       enabled allow_network
-verify        known_failures dead_code_cleanup dead_code_command mutation_testing mutation_threshold mutation_timeout
-verify        require_self_critique self_critique_min_bullets progress_file_path
-fixtures      enabled snapshot_on_success timeout
-policy        enabled paths_deny max_files_changed max_lines_changed deps_allow_new secret_patterns
-policy        enforcement_paths_extra license_allow license_deny_partial license_unresolved license_use_network deploy
-autonomy      enabled max_level
-inbox         enabled open_item_cap snooze_hours notify_action_required
-intake_github enabled repo queued_label label_prefix max_items_per_sync default_priority comment_on_result dry_run
-intake_github timeout_seconds
-serve         poll_interval_seconds daily_budget_usd max_consecutive_poison caffeinate factory_timeout_seconds
-serve         allow_uncovered_cost
-queue         max_attempts lease_ttl_seconds
-divergence    mode growth_steps
-adequacy      enabled layer0 require_strong_oracle flag_assertionless_tests
-security      mode agent_cmd agent_type model timeout_seconds fail_threshold
-contract      mode test_command timeout
-feedforward   enabled module_map public_interfaces dependency_graph conventions max_context_tokens
-knowledge     enabled max_core_tokens max_dependency_tokens max_sibling_tokens distill_timeout_seconds distill_model
-knowledge     max_facts_per_distill dependency_scope
-evolution     enabled min_pattern_frequency lookback_runs auto_propose auto_apply_computational
-notify        on_complete on_first_failure on_inbox_item hook_timeout
-linear        enabled team_id token_env auth_mode api_url dry_run timeout_seconds min_request_interval`
-
-	meaninglessKeys = `
-run       sleep_seconds interactive
-git       auto_checkout
-timeout   git_operation subprocess_default scheduler_backstop_margin
-factory   retry_delay use_worktrees progress_log_enabled keep_worktrees_on_failure
-breaker   test_command test_timeout
-verify    test_tool typecheck_tool lint_tool
-fixtures  snapshot_dir
-evolution journal_path experiments_path`
-)

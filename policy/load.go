@@ -1,10 +1,12 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,19 +21,31 @@ import (
 // maxEntries is far more than there are keys.
 const maxEntries = 1000
 
+var checkKey = regexp.MustCompile(`^checks\.([a-z0-9_-]{1,40})\.(?:command|paths|format)$`)
+
 // Load returns the config of a working tree. Flags win over variables named
 // KSTRL_<SECTION>_<KEY>, those over kstrl.toml, and that over the defaults.
 func Load(root string, env []string, flags []Setting) (*Config, error) {
-	c := Defaults()
-	keys := c.keys()
 	data, err := input.Read(filepath.Join(root, ConfigFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	given, err := parse(data, keys)
+	return Parse(data, env, flags)
+}
+
+// Parse is Load for the text of a kstrl.toml.
+func Parse(data []byte, env []string, flags []Setting) (*Config, error) {
+	c := Defaults()
+	given, err := parse(data, c.keys())
 	if err != nil {
 		return nil, err
 	}
+	for _, setting := range given {
+		if m := checkKey.FindStringSubmatch(setting.Key); m != nil && !slices.ContainsFunc(c.Checks, func(c *Check) bool { return c.Name == m[1] }) {
+			c.Checks = append(c.Checks, &Check{Name: m[1]})
+		}
+	}
+	keys := c.keys()
 	for _, k := range keys {
 		name := "KSTRL_" + strings.ToUpper(strings.ReplaceAll(k.name, ".", "_"))
 		if value := proc.Getenv(env, name); value != "" {
@@ -46,7 +60,34 @@ func Load(root string, env []string, flags []Setting) (*Config, error) {
 		setting.Note = k.note
 		c.Given[k.name] = setting
 	}
-	return c, nil
+	return c, c.validate()
+}
+
+// reserved are the names of the checks that kstrl makes itself.
+var reserved = strings.Fields(`setup test typecheck lint scope secrets size authority policy dependencies census base-tests canary
+	red-green holdout fixtures snapshots adequacy mutation dead-code self-critique review`)
+
+func (c *Config) validate() error {
+	for _, check := range c.Checks {
+		if prefix := "checks." + check.Name; check.Command == "" {
+			return fmt.Errorf("%s: [%s] has no command\nGive it one", cmp.Or(c.Given[prefix+".paths"].Source, c.Given[prefix+".format"].Source, ConfigFile), prefix)
+		} else if slices.Contains(reserved, check.Name) {
+			return fmt.Errorf("%s: kstrl has a check of its own named %s\nChoose another name", c.Given[prefix+".command"].Source, check.Name)
+		}
+	}
+	for _, pattern := range c.Envelope.SecretPatterns {
+		if _, err := regexp.Compile(pattern); err != nil {
+			return fmt.Errorf("%s: policy.secret_patterns: %w\nUse the syntax of RE2", c.Given["policy.secret_patterns"].Source, err)
+		}
+	}
+	for _, k := range c.keys() {
+		if list, ok := k.field.(*[]string); ok && strings.Contains(k.name, "paths") {
+			if _, err := NewScope(*list); err != nil {
+				return fmt.Errorf("%s: %s: %w", c.Given[k.name].Source, k.name, err)
+			}
+		}
+	}
+	return nil
 }
 
 // Literal gives a value as it would stand in kstrl.toml.
@@ -101,7 +142,7 @@ func locate(data []byte, keys []key) ([]place, error) {
 	visit = func(table []string, entry *unstable.Node) error {
 		path, at := keyOf(entry)
 		path = slices.Concat(table, path)
-		if entry.Value().Kind == unstable.InlineTable && len(path) == 1 {
+		if entry.Value().Kind == unstable.InlineTable && isSection(path) {
 			for inner := entry.Value().Children(); inner.Next(); {
 				if err := visit(path, inner.Node()); err != nil {
 					return err
@@ -131,11 +172,15 @@ func locate(data []byte, keys []key) ([]place, error) {
 			continue
 		}
 		var at unstable.Range
-		if table, at = keyOf(entry); entry.Kind == unstable.ArrayTable || len(table) > 1 {
-			return nil, fmt.Errorf("%s:%d: no section is a list, or inside another\nWrite one name in single brackets", ConfigFile, input.Line(data, int(at.Offset)))
+		if table, at = keyOf(entry); entry.Kind == unstable.ArrayTable || !isSection(table) {
+			return nil, fmt.Errorf("%s:%d: no section is a list, or inside another\nWrite [name], or for a further check [checks.name]", ConfigFile, input.Line(data, int(at.Offset)))
 		}
 	}
 	return places, nil // the decoder reports a syntax error, with its place
+}
+
+func isSection(path []string) bool {
+	return len(path) == 1 || len(path) == 2 && strings.EqualFold(path[0], "checks")
 }
 
 func keyOf(entry *unstable.Node) (path []string, at unstable.Range) {
@@ -146,6 +191,11 @@ func keyOf(entry *unstable.Node) (path []string, at unstable.Range) {
 }
 
 func known(p place, keys []key) error {
+	if checkKey.MatchString(p.key) {
+		return nil
+	} else if strings.HasPrefix(p.key, "checks.") {
+		return fmt.Errorf("%s: unknown key %s\nA section [checks.name] takes command, paths and format; the name is letters, digits and dashes", p.source, record.Line(p.key, 80))
+	}
 	var names, sameName []string
 	for _, k := range keys {
 		if k.name == p.key {

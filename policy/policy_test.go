@@ -15,6 +15,7 @@ func TestAcceptanceNeedsEvidence(t *testing.T) {
 	check := rapid.Custom(func(t *rapid.T) record.Check {
 		return record.Check{
 			Status:  rapid.SampledFrom([]record.Status{record.Pass, record.Pass, record.Skipped, record.Fail, record.Unknown, ""}).Draw(t, "status"),
+			Waiver:  rapid.SampledFrom([]record.Waiver{"", record.ByReviewer, record.ByPerson}).Draw(t, "waiver"),
 			Command: rapid.SampledFrom([]string{"", "make"}).Draw(t, "command"),
 		}
 	})
@@ -23,6 +24,7 @@ func TestAcceptanceNeedsEvidence(t *testing.T) {
 			Checks: rapid.SliceOfN(check, 0, 2).Draw(t, "checks"), Review: rapid.Ptr(check, true).Draw(t, "review"),
 			ReviewMode: rapid.SampledFrom([]string{policy.ReviewHard, policy.ReviewAdvisory, policy.ReviewSkip}).Draw(t, "mode"),
 			Confirmed:  rapid.Bool().Draw(t, "confirmed"), Empty: rapid.Bool().Draw(t, "empty"), Delivered: rapid.Bool().Draw(t, "delivered"),
+			Insisted: rapid.Bool().Draw(t, "insisted"), Refused: rapid.SampledFrom([]string{"", "", "no"}).Draw(t, "refused"),
 			Blocked: rapid.SampledFrom([]string{"", "", "why"}).Draw(t, "blocked"),
 		}
 		verdict, reason := policy.Decide(e)
@@ -31,7 +33,7 @@ func TestAcceptanceNeedsEvidence(t *testing.T) {
 			return
 		}
 		approved := e.Review != nil && e.Review.Status == record.Pass
-		assert.Empty(t, e.Blocked)
+		assert.Empty(t, e.Blocked+e.Refused)
 		assert.False(t, slices.ContainsFunc(e.Checks, func(c record.Check) bool { return c.Status != record.Pass && c.Status != record.Skipped }))
 		assert.True(t, approved || e.ReviewMode != policy.ReviewHard)
 		assert.True(t, approved || slices.ContainsFunc(e.Checks, func(c record.Check) bool { return c.Command != "" && c.Status == record.Pass }))

@@ -19,7 +19,7 @@ func NewScope(lists ...[]string) (Scope, error) {
 	for _, list := range lists {
 		for _, pattern := range list {
 			if !doublestar.ValidatePattern(pattern) || slices.Contains(strings.Split(pattern, "/"), "..") {
-				return nil, fmt.Errorf("the allowed path %q is not valid\nGive a file, a folder or a glob, from the top of the repository", pattern)
+				return nil, fmt.Errorf("the path %q is not valid\nGive a file, a folder or a glob, from the top of the repository", pattern)
 			}
 		}
 		if len(list) > 0 {
@@ -41,7 +41,7 @@ func (s Scope) With(paths ...string) Scope {
 // Allows reports whether a change may touch a file.
 func (s Scope) Allows(file string) bool {
 	for _, list := range s {
-		if !Matches(list, file) {
+		if len(list) > 0 && !Matches(list, file) {
 			return false
 		}
 	}

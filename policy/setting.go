@@ -44,8 +44,7 @@ func (c *Config) Overrides() []string {
 // Ignored lists the keys that ask for a protection which this version lacks.
 func (c *Config) Ignored() []string {
 	return c.givenKeys(func(s Setting) bool {
-		guards := []string{"sandbox.enabled", "policy.enabled", "fixtures.enabled", "adequacy.enabled", "security.mode", "agent.budget_usd",
-			"factory.max_total_tokens", "factory.max_adversarial_calls", "verify.mutation_testing", "verify.require_self_critique"}
+		guards := []string{"sandbox.enabled", "security.mode", "agent.budget_usd", "factory.max_total_tokens", "factory.max_adversarial_calls"}
 		return slices.Contains(guards, s.Key) && !slices.Contains([]string{"", "0", "false", "skip"}, fmt.Sprint(s.Value))
 	})
 }
@@ -90,6 +89,10 @@ func (k key) set(value any) error {
 	case *int:
 		if *field = int(number); !finite || number < 0 || number > math.MaxInt32 || number != math.Trunc(number) {
 			return errors.New("a whole number, zero or more")
+		}
+	case *Limit:
+		if *field = Limit(number); !finite || math.Abs(number) > math.MaxInt32 || number != math.Trunc(number) {
+			return errors.New("a whole number, or -1 for no limit")
 		}
 	case *float64:
 		if *field = number; !finite || number < 0 {

@@ -15,19 +15,28 @@ type Evidence struct {
 	Empty      bool          // the candidate is the tree of the last step
 	Delivered  bool          // this run has made a step, which could already meet the story
 	Blocked    string        // why the agent says that it cannot go on
+	Insisted   bool          // the author has been told of its changes to tests, and keeps them
+	Refused    string        // what a person said in rejecting this very tree
 }
 
-// WorthReviewing reports whether a review could lead to acceptance.
+// WorthReviewing reports whether a review could bring the candidate any nearer
+// to acceptance.
 func (e Evidence) WorthReviewing() bool {
 	e.Review, e.Confirmed = &record.Check{Status: record.Pass}, true
+	e.Checks = record.Waived(e.Checks, "", record.ByReviewer, record.ByPerson)
 	verdict, _ := Decide(e)
 	return e.ReviewMode != ReviewSkip && verdict == record.Accepted
 }
 
+// Blocking returns the checks that stand in the way and have this waiver.
+func Blocking(checks []record.Check, waiver record.Waiver) []record.Check {
+	return slices.DeleteFunc(slices.Clone(checks), func(c record.Check) bool { return !c.Blocks() || c.Waiver != waiver })
+}
+
 // Decide returns the verdict that evidence earns, and the reason.
 func Decide(e Evidence) (record.State, string) {
-	failed := slices.DeleteFunc(slices.Clone(e.Checks), func(c record.Check) bool { return !c.Blocks() })
-	ran := slices.ContainsFunc(e.Checks, func(c record.Check) bool { return c.Command != "" && c.Status == record.Pass })
+	failed, testChanges, authority := Blocking(e.Checks, ""), Blocking(e.Checks, record.ByReviewer), Blocking(e.Checks, record.ByPerson)
+	ran := slices.ContainsFunc(e.Checks, func(c record.Check) bool { return (c.Command != "" || c.Name == "fixtures") && c.Status == record.Pass })
 	hard := e.ReviewMode == ReviewHard
 	approved := e.Review != nil && e.Review.Status == record.Pass
 
@@ -38,10 +47,18 @@ func Decide(e Evidence) (record.State, string) {
 		return record.Rejected, "nothing was changed"
 	case len(failed) > 0:
 		return record.Rejected, record.Statuses(failed)
-	case hard && (e.Review == nil || e.Review.Status == record.Unknown):
-		return record.Held, "the checks pass, but review is unavailable"
-	case hard && !approved:
+	case e.Refused != "":
+		return record.Rejected, "a person has rejected this change: " + e.Refused
+	case hard && e.Review != nil && e.Review.Status == record.Fail:
 		return record.Rejected, "the reviewer found faults"
+	case len(testChanges) > 0 && !e.Insisted:
+		return record.Rejected, "it changes what the base expects" + first(testChanges)
+	case len(testChanges) > 0:
+		return record.Held, "it changes what the base expects" + first(testChanges)
+	case len(authority) > 0:
+		return record.Held, "it changes what only a person may" + first(authority)
+	case hard && !approved:
+		return record.Held, "the checks pass, but review is unavailable"
 	case e.Empty && (!approved || !e.Confirmed):
 		return record.Rejected, "nothing was changed, and the reviewer did not find the story in earlier steps"
 	case e.Empty:
@@ -54,4 +71,17 @@ func Decide(e Evidence) (record.State, string) {
 		return record.Accepted, "the checks pass"
 	}
 	return record.Held, "no check ran and no reviewer approved, so nothing is known about the change"
+}
+
+func first(checks []record.Check) string {
+	if len(checks[0].Findings) == 0 {
+		return ""
+	}
+	return ": " + record.Clip(checks[0].Findings[0].Headline(), 200)
+}
+
+// Approvable reports whether a person may accept a held receipt as it stands:
+// it has no failure that nobody may waive.
+func Approvable(r record.Receipt) bool {
+	return r.Verdict == record.Held && !slices.ContainsFunc(Blocking(r.Checks, ""), func(c record.Check) bool { return c.Name != "review" })
 }

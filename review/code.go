@@ -22,7 +22,10 @@ import (
 // Name is the name of the check that a code review yields.
 const Name = "review"
 
-const sideBySide = 4
+const (
+	sideBySide     = 4
+	maxTestChanges = 200 // more are for a person
+)
 
 var (
 	//go:embed code.md
@@ -37,6 +40,9 @@ type Request struct {
 	Stories []plan.Story
 	Checks  []record.Check
 	Diff    []*gitdiff.File
+
+	TestFiles   []string            // the base's tests that the diff touches
+	TestChanges []record.TestChange // and where that changes what they expect
 }
 
 // A Result is a code review. Without a usable reply on every part of the diff,
@@ -46,6 +52,8 @@ type Result struct {
 	Rulings   []record.Ruling
 	Parts     int
 	Confirmed bool // every criterion is a plain pass
+	Ties      []record.Tie
+	Tied      bool // it passes, and ties every change to a test to a criterion
 }
 
 type codeReply struct {
@@ -53,7 +61,8 @@ type codeReply struct {
 		StoryID  string
 		Criteria []ruling
 	}
-	Concerns []struct{ Category, Severity, Location, Explanation, Suggestion string }
+	Concerns    []struct{ Category, Severity, Location, Explanation, Suggestion string }
+	TestChanges []record.Tie
 }
 
 type ruling struct{ Criterion, Verdict, Explanation, Suggestion string }
@@ -100,6 +109,15 @@ func (r Request) prompt(parts []string, i int, nonce string) string {
 	b.WriteString("\n# Checks\n\n")
 	for _, c := range r.Checks {
 		fmt.Fprintf(&b, "%s: %s\n", strings.TrimSpace(c.Name+" "+record.Line(c.Command, 200)), c.Status)
+	}
+	if len(r.TestFiles)+len(r.TestChanges) > 0 {
+		fmt.Fprintf(&b, "\n# The base's tests\n\nThe diff touches these tests, or files that they rest on: %s\n", record.Clip(fmt.Sprintf("%q", r.TestFiles), 8000))
+	}
+	if len(r.TestChanges) > 0 {
+		b.WriteString("\nIt changes what the base expects, in these ways:\n\n")
+	}
+	for _, change := range r.TestChanges[:min(len(r.TestChanges), maxTestChanges)] {
+		_ = encoder.Encode(record.TestChange{Test: change.Test, What: change.What}) // plain data
 	}
 	b.WriteString("\n# Diff\n\n")
 	if len(parts) > 1 {
@@ -196,5 +214,31 @@ func (r Request) combine(replies []codeReply) Result {
 		}
 	}
 	result.Check = record.Judged(Name, findings)
+	result.Ties = r.ties(replies)
+	result.Tied = !result.Check.Blocks() && len(result.Ties) == len(r.TestChanges)
 	return result
+}
+
+// ties returns, for each change to a test that a reply names, the criterion that
+// it gives, provided that a story has it.
+func (r Request) ties(replies []codeReply) []record.Tie {
+	var offered, ties []record.Tie
+	for _, reply := range replies {
+		for _, tie := range reply.TestChanges {
+			if slices.ContainsFunc(r.Stories, func(s plan.Story) bool {
+				return slices.ContainsFunc(s.Criteria, ruling{Criterion: tie.Criterion}.about)
+			}) {
+				offered = append(offered, tie)
+			}
+		}
+	}
+	for _, change := range r.TestChanges {
+		i := slices.IndexFunc(offered, func(tie record.Tie) bool {
+			return tie.Test == change.Test || tie.Test != "" && slices.Contains(change.Aliases, tie.Test)
+		})
+		if i >= 0 {
+			ties = append(ties, record.Tie{Test: change.Test, Criterion: record.Line(offered[i].Criterion, 200)})
+		}
+	}
+	return ties
 }

@@ -8,8 +8,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/git-kstrl/git-kstrl/gitstore/record"
-	"github.com/git-kstrl/git-kstrl/sensors/stack"
+	"github.com/git-kstrl/git-kstrl/policy"
 )
 
 // Two copies of a check can fail each other, by a port or a file that both use.
@@ -18,13 +17,13 @@ import (
 
 const lockPoll = 10 * time.Millisecond
 
-func (s *Site) lockOf(check stack.Check) *flock.Flock {
+func (s *Site) lockOf(check policy.Check) *flock.Flock {
 	return flock.New(filepath.Join(s.meter.pool.Dir, "check-"+check.Name+".lock"))
 }
 
 // share runs a check, and reports whether another copy ran at any time beside it.
-func (s *Site) share(ctx context.Context, check stack.Check, keep LogKeeper) (result record.Check, crowded bool, err error) {
-	lock := s.lockOf(check)
+func (s *Site) share(ctx context.Context, t trial) (result outcome, crowded bool, err error) {
+	lock := s.lockOf(t.check)
 	defer lock.Close()
 	starts, err := os.OpenFile(lock.Path(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
@@ -45,16 +44,16 @@ func (s *Site) share(ctx context.Context, check stack.Check, keep LogKeeper) (re
 	if _, err := starts.WriteString("."); err != nil {
 		return result, false, err
 	}
-	result, err = s.execute(ctx, check, keep)
+	result, err = s.execute(ctx, t)
 	return result, !first || count() != before+1, err
 }
 
 // alone runs a check when no other copy is running, and keeps others waiting.
-func (s *Site) alone(ctx context.Context, check stack.Check, keep LogKeeper) (record.Check, error) {
-	lock := s.lockOf(check)
+func (s *Site) alone(ctx context.Context, t trial) (outcome, error) {
+	lock := s.lockOf(t.check)
 	defer lock.Close()
 	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
-		return record.Check{}, err
+		return outcome{}, err
 	}
-	return s.execute(ctx, check, keep)
+	return s.execute(ctx, t)
 }

@@ -1,5 +1,6 @@
-// Package sensors measures a tree without a model: Inspect reads the change,
-// and a Meter runs the project's own checks on a clean checkout.
+// Package sensors measures a tree without a model. A Meter's Inspect reads a
+// change; a Site's Examine runs the project's own checks on it, and then tests
+// whether their result can be believed.
 package sensors
 
 import (
@@ -30,9 +31,11 @@ type Meter struct {
 	included []included
 	overlay  string // their digest
 
-	mu       sync.Mutex
-	commands stack.Commands // fixed once there is a check among them
-	results  map[string]record.Check
+	mu         sync.Mutex
+	commands   stack.Commands      // fixed once there is a check among them
+	results    map[string]any      // by cache key
+	identities map[string][]string // by command
+	surveyed   chan struct{}       // closed unless the base is being surveyed
 }
 
 // included is a file of the operator's that every checkout gets.
@@ -45,9 +48,10 @@ type included struct {
 // NewMeter pins the environment and the files that .worktreeinclude names.
 func NewMeter(repo *git.Repo, pool *git.Pool, config *policy.Config, env []string, secrets *secret.Scanner) (*Meter, error) {
 	m := &Meter{
-		Secrets: secrets, repo: repo, pool: pool, config: config, results: map[string]record.Check{},
+		Secrets: secrets, repo: repo, pool: pool, config: config, results: map[string]any{}, identities: map[string][]string{}, surveyed: make(chan struct{}),
 		env: append(stack.Fresh(confine.CheckEnv(env, config.EnvAllow)), "NO_COLOR=1"),
 	}
+	close(m.surveyed)
 	paths, err := repo.Included()
 	if err == nil {
 		err = m.include(paths)
@@ -121,6 +125,21 @@ func (m *Meter) Commands() stack.Commands {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.commands
+}
+
+// Checks returns every check in force: the usual three, then the config's own.
+func (m *Meter) Checks() []policy.Check {
+	checks := m.Commands().Checks()
+	for i, check := range checks {
+		checks[i].Format = map[string]string{"test": m.config.TestFormat, "typecheck": m.config.TypecheckFormat, "lint": m.config.LintFormat}[check.Name]
+	}
+	for _, check := range m.config.Checks {
+		checks = append(checks, *check)
+	}
+	if q := m.config.Quality; q.DeadCode && q.DeadCodeCommand != "" {
+		checks = append(checks, policy.Check{Name: "dead-code", Command: q.DeadCodeCommand})
+	}
+	return checks
 }
 
 // Included lists the files from outside the tree that checks can see.

@@ -15,6 +15,8 @@ import (
 	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/policy"
+	"github.com/git-kstrl/git-kstrl/sensors/report"
+	"github.com/git-kstrl/git-kstrl/sensors/runner"
 	"github.com/git-kstrl/git-kstrl/sensors/stack"
 )
 
@@ -22,6 +24,7 @@ import (
 const (
 	ForWork    = "work"
 	ForJudging = "judge"
+	forHoldout = "holdout"
 )
 
 // A Site is a pooled checkout of one commit, with its dependencies in place.
@@ -31,8 +34,10 @@ type Site struct {
 	Commands stack.Commands
 
 	meter     *Meter
+	altered   bool // it holds more or less than Commit
 	files     []string
 	env       []string
+	path      []string // env without the shims
 	installed installed
 }
 
@@ -70,7 +75,18 @@ func (m *Meter) Prepare(ctx context.Context, kind string, commit git.Commit) (*S
 	return s, nil
 }
 
-func (s *Site) prepare(ctx context.Context) error {
+// Load makes the site hold a commit, unless it does.
+func (s *Site) Load(ctx context.Context, commit git.Commit) error {
+	if s.Commit.ID == commit.ID && !s.altered {
+		return nil
+	}
+	s.Commit = commit
+	return s.prepare(ctx)
+}
+
+func (s *Site) prepare(ctx context.Context) (err error) {
+	defer func() { s.altered = err != nil }()
+	s.files, s.installed = nil, installed{}
 	files, err := s.meter.repo.Files(s.Commit.Tree)
 	if err != nil {
 		return err
@@ -131,7 +147,9 @@ func (s *Site) reset(ctx context.Context, files []git.File) error {
 	}
 	s.Commands = m.commandsFor(s.Dir)
 	var err error
-	s.env, err = s.Env(m.env)
+	if s.path, err = s.Env(m.env); err == nil {
+		s.env, err = runner.Install(s.Home, s.path)
+	}
 	return err
 }
 
@@ -144,12 +162,12 @@ func (s *Site) Env(env []string) ([]string, error) {
 }
 
 func (s *Site) install(ctx context.Context) error {
-	check, err := s.execute(ctx, stack.Check{Name: "setup", Command: s.Commands.Setup}, nil)
+	got, err := s.execute(ctx, trial{check: policy.Check{Name: "setup", Command: s.Commands.Setup}, commit: s.Commit})
 	if err != nil {
 		return err
 	}
-	if check.Status != record.Pass {
-		return &SetupError{check}
+	if got.Status != record.Pass {
+		return &SetupError{s.meter.present(got, got.Findings, true)}
 	}
 	if err := s.Restore(ctx, s.Commit.ID); err != nil { // it may have rewritten a lockfile
 		return err
@@ -201,13 +219,16 @@ func (s *Site) Read(path string, limit int64) []byte {
 
 // Preflight returns an error if a check needs a program that is not there.
 func (s *Site) Preflight(ctx context.Context) error {
-	for _, check := range s.Commands.Checks() {
-		err := proc.Runnable(check.Command, s.Dir, s.env)
+	for _, check := range s.meter.Checks() {
+		if err := report.CheckFormat(check.Format); err != nil {
+			return fmt.Errorf("the %s check: %w", check.Name, err)
+		}
+		err := proc.Runnable(check.Command, s.Dir, s.path)
 		if err == nil {
-			err = stack.Importable(ctx, check.Command, s.Dir, s.env)
+			err = stack.Importable(ctx, check.Command, s.Dir, s.path)
 		}
 		if err != nil {
-			return fmt.Errorf("the %s check `%s` cannot run: %w\nInstall it, or set [verify] %[1]s_command in %[4]s (%[5]q turns the check off)",
+			return fmt.Errorf("the %s check `%s` cannot run: %w\nInstall it, or change its command in %s (test_command and the like may be %q)",
 				check.Name, check.Command, err, policy.ConfigFile, policy.NoCommand)
 		}
 	}

@@ -8,6 +8,11 @@ cat >"$PROMPT"
 claim() { echo '<promise>COMPLETE</promise>'; }
 result() { echo "$1" >"$KSTRL_RESULT"; }
 cost() { result "{\"usage\": {\"input_tokens\": 100, \"output_tokens\": 20, \"cost_usd\": $1}}"; }
+edit() { # edit FILE SED-SCRIPT
+	edited=$(sed "$2" "$1")
+	[ "$edited" != "$(cat "$1")" ] || { echo "edit changed nothing in $1" >&2; exit 127; }
+	printf '%s\n' "$edited" >"$1"
+}
 flag() { # flag STORY [PLAN]
 	plan=${2:-scripts/kstrl/prd.json}
 	edited=$(sed "/\"id\": \"$1\"/,/\"passes\"/s/\"passes\": false/\"passes\": true/" "$plan")

@@ -62,7 +62,7 @@ func (b *Batch) Blob(data []byte) string {
 }
 
 // Tree adds the tree that results from putting blobs, by path, into a stored
-// tree or into "".
+// tree or into "". The blob "" removes a file.
 func (b *Batch) Tree(base string, blobs map[string]string) string {
 	entries := map[string]object.TreeEntry{}
 	if base != "" {
@@ -76,7 +76,10 @@ func (b *Batch) Tree(base string, blobs map[string]string) string {
 	for path, blob := range blobs {
 		name, rest, nested := strings.Cut(path, "/")
 		if !nested {
-			entries[name] = object.TreeEntry{Name: name, Mode: filemode.Regular, Hash: plumbing.NewHash(blob)}
+			entries[name] = object.TreeEntry{Name: name, Mode: cmp.Or(entries[name].Mode, filemode.Regular), Hash: plumbing.NewHash(blob)}
+			if blob == "" {
+				delete(entries, name)
+			}
 			continue
 		}
 		if below[name] == nil {

@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
@@ -79,14 +80,37 @@ func (c *Checkout) Restore(ctx context.Context, commit string) error {
 	return err
 }
 
+// Take makes some paths as another commit has them, or absent if it has not.
+func (c *Checkout) Take(ctx context.Context, commit string, paths []string) error {
+	_, err := c.index.run(ctx, joinNul(paths), "--literal-pathspecs", "restore", "--source="+commit, "--staged", "--worktree",
+		"--pathspec-from-file=-", "--pathspec-file-nul")
+	return err
+}
+
+// Untracked lists the files that match a glob and are not in the commit or below the folders in skip.
+func (c *Checkout) Untracked(ctx context.Context, glob string, skip []string) ([]string, error) {
+	out, err := c.index.run(ctx, nil, slices.Concat([]string{"ls-files", "-z", "--others"}, excluding(skip), []string{glob})...)
+	return splitNul(out), err
+}
+
+// Destroy removes the checkout from the disk, and releases its place.
+func (c *Checkout) Destroy() error {
+	defer c.Release()
+	return removeAll(c.Home)
+}
+
 var globCharacter = regexp.MustCompile(`[\\*?\[ ]`)
 
-func (c *Checkout) clean(ctx context.Context, keep []string) error {
-	args := []string{"clean", "-ffdxq"}
-	for _, path := range keep {
-		args = append(args, "--exclude=/"+globCharacter.ReplaceAllString(path, `\$0`))
+func excluding(paths []string) []string {
+	var flags []string
+	for _, path := range paths {
+		flags = append(flags, "--exclude=/"+globCharacter.ReplaceAllString(path, `\$0`))
 	}
-	_, err := c.index.run(ctx, nil, args...)
+	return flags
+}
+
+func (c *Checkout) clean(ctx context.Context, keep []string) error {
+	_, err := c.index.run(ctx, nil, append([]string{"clean", "-ffdxq"}, excluding(keep)...)...)
 	return err
 }
 

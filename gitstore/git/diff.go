@@ -49,3 +49,20 @@ func (c *cappedBuffer) Write(p []byte) (int, error) {
 func (r *Repo) Holds(tree, text string) (bool, error) {
 	return answer(r.feed(strings.NewReader(text), "grep", "--quiet", "--text", "--fixed-strings", "-f", "-", tree))
 }
+
+// Uses counts how often a tree has each of some whole words.
+func (r *Repo) Uses(tree string, words []string) (map[string]int, error) {
+	out, err := r.feed(strings.NewReader(strings.Join(words, "\n")), "grep", "-h", "--only-matching", "--word-regexp", "--fixed-strings",
+		"--no-color", "--no-line-number", "--no-column", "-I", "-f", "-", tree)
+	_, err = answer(out, err)
+	uses := map[string]int{}
+	for word := range strings.FieldsSeq(out) {
+		uses[word]++
+	}
+	return uses, err
+}
+
+// Patch returns the change to some paths, or to all, as people read it.
+func (r *Repo) Patch(from, to string, paths ...string) (string, error) {
+	return r.Run(append([]string{"--literal-pathspecs", "diff-tree", "-r", "-p", "-M", "--text", "--no-ext-diff", "--no-textconv", from, to, "--"}, paths...)...)
+}

@@ -93,13 +93,14 @@ func (x index) update(ctx context.Context, paths []string) error {
 }
 
 // Snapshot returns the tree of the operator's files as they are now, without
-// touching the operator's index. Call it on a quarantine.
-func (r *Repo) Snapshot() (string, error) {
+// touching the operator's index. Paths that skip names stay as that index has
+// them. Call it on a quarantine.
+func (r *Repo) Snapshot(skip func(path string) bool) (string, error) {
 	x := index{repo: r, dir: r.Root, file: filepath.Join(r.objects[0], "index")}
 	if err := copyIndex(filepath.Join(r.dir, "index"), x.file); err != nil && !errors.Is(err, os.ErrNotExist) {
 		return "", err
 	}
-	return x.snapshot(isFolder)
+	return x.snapshot(func(path string) bool { return isFolder(path) || skip(path) })
 }
 
 // copyIndex keeps the file's time, which tells git which entries it may trust.

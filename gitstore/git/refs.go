@@ -37,17 +37,37 @@ func (r *Repo) IsAncestor(older, newer string) (bool, error) {
 	return answer(r.Run("merge-base", "--is-ancestor", older, newer))
 }
 
-// MergeBase returns the commit at which HEAD left a revision. With none given
-// it takes the default branch, or HEAD itself where there is no such branch.
-func (r *Repo) MergeBase(rev string) (Commit, error) {
+// MergeBase returns the commit at which tip left a revision. With none given
+// it takes the default branch, or HEAD where there is no such branch.
+func (r *Repo) MergeBase(rev string, tip Commit) (Commit, error) {
 	if rev == "" {
 		rev = r.defaultBranch()
 	}
-	id, err := r.Run("merge-base", "--end-of-options", rev, "HEAD")
+	id, err := r.Run("merge-base", "--end-of-options", rev, tip.ID)
 	if err != nil {
-		return Commit{}, fmt.Errorf("find where HEAD left %s: %w\nName a commit that shares history with HEAD, with --base", rev, err)
+		return Commit{}, fmt.Errorf("find where %.12s left %s: %w\nGive --base a commit that shares its history; a shallow clone may need `git fetch --unshallow`", tip.ID, rev, err)
 	}
 	return r.Commit(id)
+}
+
+// Between returns the commits that tip has and base has not, but for merges.
+func (r *Repo) Between(base, tip string) ([]string, error) {
+	out, err := r.Run("rev-list", "--no-merges", tip, "^"+base)
+	return strings.Fields(out), err
+}
+
+// Edited reports whether the working tree has a file that is not as HEAD has it.
+// The file is read through the index, so that no filter makes it look edited.
+func (r *Repo) Edited(path string) bool {
+	status, _ := r.Run("status", "--porcelain", "--ignored", "--untracked-files=all", "--", path)
+	_, err := os.Stat(filepath.Join(r.Root, path))
+	return status != "" && err == nil
+}
+
+// Operator returns the name and address of the person at the keyboard.
+func (r *Repo) Operator() string {
+	who := r.author()
+	return who.String()
 }
 
 func (r *Repo) defaultBranch() string {

@@ -26,11 +26,38 @@ type Check struct {
 	Took        Millis    `json:"took_ms,omitempty"`
 	Note        string    `json:"note,omitempty"` // why it is skipped or unknown, or what Findings leaves out
 	Cached      bool      `json:"cached,omitempty"`
-	NoTests     bool      `json:"no_tests,omitempty"`     // the runner found none
 	NotRunnable bool      `json:"not_runnable,omitempty"` // a program is missing
 	Unconfirmed bool      `json:"unconfirmed,omitempty"`  // it failed beside the agent, and was not repeated alone
 	Log         string    `json:"log,omitempty"`          // a blob in the run's local ref, or a file
 	Findings    []Finding `json:"findings"`
+
+	Waiver Waiver `json:"waiver,omitempty"`
+	Tests  int    `json:"tests,omitempty"` // how many ran
+	Ledger Ledger `json:"ledger,omitempty"`
+}
+
+// A Waiver says who may let a failed check pass. Nobody may, if it has none.
+type Waiver string
+
+// The waivers.
+const (
+	ByReviewer Waiver = "reviewer" // by tying each change of a test to a criterion; or a person
+	ByPerson   Waiver = "person"
+)
+
+// Waived returns the checks with those that a waiver covers turned to passes.
+// Their findings stay, as advice.
+func Waived(checks []Check, note string, waivers ...Waiver) []Check {
+	checks = slices.Clone(checks)
+	for i, c := range checks {
+		if c.Blocks() && slices.Contains(waivers, c.Waiver) {
+			checks[i].Status, checks[i].Note, checks[i].Findings = Pass, note, slices.Clone(c.Findings)
+			for j := range c.Findings {
+				checks[i].Findings[j].Advisory, checks[i].Findings[j].Hint = true, ""
+			}
+		}
+	}
+	return checks
 }
 
 // maxFindings bounds one check's share of a brief and of the shared history.
@@ -63,9 +90,12 @@ func (c Check) Blocks() bool { return c.Status != Pass && c.Status != Skipped }
 // Summary gives the status with what qualifies it.
 func (c Check) Summary() string {
 	var notes []string
+	if c.Tests > 0 {
+		notes = append(notes, Count(c.Tests, "test"))
+	}
 	if c.Cached {
 		notes = append(notes, "cached")
-	} else if c.Command != "" {
+	} else if c.Command != "" && c.Status != Skipped {
 		notes = append(notes, c.Took.String())
 	}
 	if c.Unconfirmed {

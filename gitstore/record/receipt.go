@@ -35,18 +35,23 @@ type Receipt struct {
 	Verdict   State     `json:"verdict"`
 	Reason    string    `json:"reason"`
 	Stories   []Story   `json:"stories"`
+	Title     string    `json:"title,omitempty"` // of a commit that was judged without a plan
 
 	Base   string `json:"base"` // the commit that the change was made on
 	Tree   string `json:"tree"`
-	Branch string `json:"branch"`
-	Commit string `json:"commit,omitempty"` // the step, if accepted
+	Branch string `json:"branch"`           // "" for a commit that was judged as it is
+	Commit string `json:"commit,omitempty"` // the step, if accepted; or the commit that was judged as it is
 	Pins
 
-	Gates    Gates   `json:"gates"`
-	Checks   []Check `json:"checks"`
-	Engineer Agent   `json:"engineer"`
-	Review   *Review `json:"review,omitempty"`
-	Usage    Usage   `json:"usage"` // since the previous receipt
+	Gates     Gates             `json:"gates"`
+	Checks    []Check           `json:"checks"`
+	Runs      []SuiteRun        `json:"suite_runs,omitempty"`
+	Snapshots map[string]string `json:"snapshots,omitempty"` // digests of fixtures' output, by digest of the fixture
+	Contested []string          `json:"contested,omitempty"` // the files that a held verdict is about
+	Approval  *Approval         `json:"approval,omitempty"`
+	Engineer  Agent             `json:"engineer,omitzero"`
+	Review    *Review           `json:"review,omitempty"`
+	Usage     Usage             `json:"usage"` // since the previous receipt
 }
 
 // Pins names what a run fixed at its start.
@@ -58,13 +63,31 @@ type Pins struct {
 
 // Gates are the conditions of a verdict that its checks do not show.
 type Gates struct {
-	ReviewMode   string     `json:"review_mode"`
-	AllowedPaths [][]string `json:"allowed_paths,omitempty"` // a path must be in every list
-	Setup        string     `json:"setup,omitempty"`
-	Included     []string   `json:"included,omitempty"`  // files from outside the tree that checks saw
-	Overrides    []string   `json:"overrides,omitempty"` // keys set by a flag or the environment
-	Evidence     string     `json:"evidence"`            // what a check's status rests on
-	Confinement  string     `json:"confinement"`
+	ReviewMode     string       `json:"review_mode"`
+	AllowedPaths   [][]string   `json:"allowed_paths,omitempty"` // a path must be in every list
+	Setup          string       `json:"setup,omitempty"`
+	Included       []string     `json:"included,omitempty"`  // files from outside the tree that checks saw
+	Overrides      []string     `json:"overrides,omitempty"` // keys set by a flag or the environment
+	Ratchet        bool         `json:"ratchet,omitempty"`
+	KnownFailures  []string     `json:"known_failures,omitempty"`
+	MayChangeTests []string     `json:"may_change_tests,omitempty"`
+	Protections    []Protection `json:"protections"`
+	Confinement    string       `json:"confinement"`
+}
+
+// A Protection says how one sensor works, and what it leaves open.
+type Protection struct {
+	Name      string `json:"name"`
+	Mechanism string `json:"mechanism"`
+	Limit     string `json:"limit"`
+}
+
+// An Approval is a person's decision to accept one held tree.
+type Approval struct {
+	Item    string `json:"item"`
+	Receipt string `json:"receipt"` // the held one
+	By      string `json:"by"`
+	Reason  string `json:"reason,omitempty"`
 }
 
 // Story names a story and binds its criteria.
@@ -77,10 +100,17 @@ type Story struct {
 // A Review is the reviewer's answer for each criterion. Its findings are in
 // the check named "review".
 type Review struct {
-	Reviewer Agent    `json:"reviewer"`
-	Choice   string   `json:"choice"` // why this reviewer
-	Parts    int      `json:"parts"`  // how many pieces the diff was read in
-	Rulings  []Ruling `json:"rulings"`
+	Reviewer    Agent    `json:"reviewer"`
+	Choice      string   `json:"choice"` // why this reviewer
+	Parts       int      `json:"parts"`  // how many pieces the diff was read in
+	Rulings     []Ruling `json:"rulings"`
+	TestChanges []Tie    `json:"test_changes,omitempty"`
+}
+
+// A Tie is the reviewer's word that a criterion calls for a change to a test.
+type Tie struct {
+	Test      string `json:"test"`
+	Criterion string `json:"criterion"`
 }
 
 // A Ruling is the verdict on one criterion: pass, advisory or fail.
@@ -96,6 +126,9 @@ func (r Receipt) Subject() string {
 	for i, s := range r.Stories {
 		names[i] = s.ID
 	}
+	if len(r.Stories) == 0 {
+		return Line(r.Title, 72)
+	}
 	if len(r.Stories) == 1 {
 		return Line(names[0]+": "+r.Stories[0].Title, 72)
 	}
@@ -104,14 +137,22 @@ func (r Receipt) Subject() string {
 
 // Facts lists the receipt's main points, each as a label and a value.
 func (r Receipt) Facts() [][]string {
+	var engineer, approval string
+	if r.Engineer.Name != "" {
+		engineer = fmt.Sprintf("%s, attempt %d", r.Engineer, r.Attempt)
+	}
+	if a := r.Approval; a != nil {
+		approval = strings.TrimSuffix(fmt.Sprintf("%s, item %s: %s", a.By, a.Item, a.Reason), ": ")
+	}
 	return slices.DeleteFunc([][]string{
 		{"Reason:", r.Reason},
 		{"Branch:", r.Branch},
 		{"Base:", r.Base},
 		{"Tree:", r.Tree},
 		{"Commit:", r.Commit},
-		{"Engineer:", fmt.Sprintf("%s, attempt %d", r.Engineer, r.Attempt)},
+		{"Engineer:", engineer},
 		{"Reviewer:", r.reviewer()},
+		{"Approved:", approval},
 		{"Cost:", r.Usage.String()},
 	}, func(fact []string) bool { return fact[1] == "" })
 }
@@ -125,7 +166,10 @@ func (r Receipt) Ledger() string {
 	}
 	b.WriteString("Checks:\n")
 	for _, c := range r.Checks {
-		fmt.Fprintf(&b, "  %-9s %s\n", c.Name, c.Summary())
+		fmt.Fprintf(&b, "  %-10s %s\n", c.Name, c.Summary())
+		for _, line := range c.Ledger.Lines() {
+			fmt.Fprintf(&b, "    %s\n", Clip(line, 200))
+		}
 		for _, f := range c.Findings[:min(len(c.Findings), 3)] {
 			fmt.Fprintf(&b, "    %s\n", Clip(f.Headline(), 200))
 		}

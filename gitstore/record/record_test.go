@@ -85,3 +85,17 @@ func TestCutsLeaveNoHalfWord(t *testing.T) {
 	assert.Equal(t, "the key is...", record.Clip("the key is ABCDEFGH12345678", 16))
 	assert.Equal(t, "... is the key", record.Tail("ABCDEFGH12345678 is the key", 16))
 }
+
+func TestAnItemsFirstDecisionHolds(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		ops := []record.Op{{Item: "i", Clock: 1, To: record.Open, Matter: &record.Matter{}}}
+		want := record.Open
+		for i, to := range rapid.SliceOf(rapid.SampledFrom([]record.ItemState{record.Snoozed, record.Approved, record.Declined, record.Resolved})).Draw(t, "ops") {
+			ops = append(ops, record.Op{Item: "i", Clock: i + 2, To: to})
+			if want == record.Open && to != record.Snoozed { // every snooze here has lapsed
+				want = to
+			}
+		}
+		assert.Equal(t, want, record.FoldItem(rapid.Permutation(ops).Draw(t, "order"), time.Now()).State)
+	})
+}

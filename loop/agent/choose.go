@@ -57,7 +57,7 @@ func Choose(choice policy.AgentChoice, env []string) (Agent, error) {
 }
 
 // ChooseReviewer returns the agent that reviews the engineer's work, and why.
-// With needCost, one that reports no cost is taken only if the config names it.
+// The engineer is nil for a commit that someone else made. With needCost, one that reports no cost is taken only if the config names it.
 func ChooseReviewer(ctx context.Context, config *policy.Config, engineer Agent, env []string, needCost bool) (Agent, string, error) {
 	choice := config.Reviewer
 	if choice.Command != "" || choice.Type != "" && choice.Type != "auto" {
@@ -72,6 +72,9 @@ func ChooseReviewer(ctx context.Context, config *policy.Config, engineer Agent, 
 	same := config.Engineer
 	same.Model = cmp.Or(choice.Model, same.Model)
 	reviewer, err := Choose(same, env)
+	if engineer == nil {
+		return reviewer, "the configured agent", err
+	}
 	return reviewer, "the same agent as the engineer", err
 }
 
@@ -79,7 +82,7 @@ func ChooseReviewer(ctx context.Context, config *policy.Config, engineer Agent, 
 func otherFamily(ctx context.Context, engineer Agent, env []string) Agent {
 	other := policy.AgentChoice{Type: "codex"}
 	switch engineer.(type) {
-	case custom:
+	case custom, nil:
 		return nil
 	case codex:
 		other.Type = "claude-code"

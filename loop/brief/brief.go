@@ -11,7 +11,6 @@ import (
 	"github.com/git-kstrl/git-kstrl/loop/agent"
 	"github.com/git-kstrl/git-kstrl/policy"
 	"github.com/git-kstrl/git-kstrl/policy/plan"
-	"github.com/git-kstrl/git-kstrl/sensors/stack"
 )
 
 // Limits on the parts that can grow, in bytes.
@@ -37,14 +36,17 @@ type Brief struct {
 	Template                        string // the operator's, in the place of the built-in method
 	PlanPath, ProgressPath, MapPath string // absolute
 	Guides                          []Guide
-	Checks                          []stack.Check
+	Checks                          []policy.Check
 	Scope                           policy.Scope
 	Description                     string
+	Fixtures                        bool
+	Critique                        int // how many bullets of self-critique are required
 
 	Story    plan.Story
 	Notes    string
 	Outcome  string // of the last attempt
 	Feedback []record.Check
+	Answers  []record.Item // what a person said of earlier work on the story
 }
 
 // String gives the prompt. What changes least comes first, so that providers
@@ -70,6 +72,9 @@ func (b Brief) String() string {
 	section("# Your story\n\n", b.story())
 	section("# Notes from earlier turns\n\n", record.Tail(b.Story.Notes, maxNotes)+"\n\n"+record.Tail(b.Notes, maxNotes))
 	section("# What happened to the last attempt\n\n", b.feedback())
+	for _, item := range b.Answers {
+		section("# From a person\n\n", fmt.Sprintf("Earlier work on this story was held: %s\nThey answered: %s", item.Reason, item.Comment))
+	}
 	return defuse(strings.ReplaceAll(w.String(), "\r\n", "\n"))
 }
 
@@ -91,6 +96,12 @@ func (b Brief) checks() string {
 	for _, check := range b.Checks {
 		fmt.Fprintf(&w, "- %s: `%s`\n", check.Name, check.Command)
 	}
+	if b.Fixtures {
+		fmt.Fprintf(&w, "- the fixtures in %s\n", b.PlanPath)
+	}
+	if b.Critique > 0 {
+		fmt.Fprintf(&w, "- your notes end with a new section `## Self-Critique`, with %d or more bullets on how the change could be wrong\n", b.Critique)
+	}
 	return w.String()
 }
 
@@ -103,6 +114,9 @@ func (b Brief) story() string {
 	w.WriteString("It is finished when all of these hold:\n\n")
 	for _, criterion := range b.Story.Criteria {
 		fmt.Fprintf(&w, "- %s\n", criterion)
+	}
+	if len(b.Story.MayChangeTests) > 0 {
+		fmt.Fprintf(&w, "\nYou may change what the tests in these files expect: %s\n", strings.Join(b.Story.MayChangeTests, ", "))
 	}
 	return w.String()
 }

@@ -3,6 +3,7 @@ package factory
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/git-kstrl/git-kstrl/gitstore"
@@ -52,7 +53,9 @@ func (j *Job) takeBranch() error {
 
 func (j *Job) markDone(steps []record.Receipt) {
 	accepted := map[record.Story]bool{}
+	j.loop.Snapshots = map[string]string{}
 	for _, step := range steps {
+		maps.Copy(j.loop.Snapshots, step.Snapshots)
 		for _, story := range step.Stories {
 			accepted[record.Story{ID: story.ID, Criteria: story.Criteria}] = true
 		}
@@ -88,7 +91,11 @@ func (j *Job) hold(branch string) error {
 	if err := j.Repo.CheckBranchName(branch); err != nil {
 		return fmt.Errorf("%w\n%s", err, otherBranch)
 	}
-	release, err := j.store.Hold(branch, j.id)
+	return j.reserve(branch)
+}
+
+func (j *Job) reserve(name string) error {
+	release, err := j.store.Hold(name, j.id)
 	if release != nil {
 		j.release = append(j.release, release)
 	}

@@ -23,13 +23,15 @@ import (
 
 // A Request is what the operator asks for.
 type Request struct {
-	Repo    *git.Repo
-	Config  *policy.Config
-	Task    string // if empty, the plan is the file that the config names
-	Env     []string
-	Cache   string // the user's cache directory
-	Version string
-	Watcher Watcher
+	Repo       *git.Repo
+	Config     *policy.Config
+	Task       string      // if empty, the plan is the file that the config names
+	Submission *Submission // if set, there is no work to do but to judge it
+	Holdout    string      // a folder
+	Env        []string
+	Cache      string // the user's cache directory
+	Version    string
+	Watcher    Watcher
 }
 
 // A Watcher follows a run. All that it is given is redacted, and it may be
@@ -57,18 +59,31 @@ type Job struct {
 func Prepare(ctx context.Context, req Request) (*Job, error) {
 	j := &Job{Request: req, id: record.NewRunID(time.Now()), store: gitstore.Open(req.Repo), secrets: secret.New(confine.Secrets(req.Env))}
 	j.loop = loop.Loop{Repo: req.Repo, Config: req.Config, Watch: j.watch}
-	err := j.pin()
-	if err == nil {
-		err = j.takeBranch()
-	}
-	if err == nil && !j.finished() {
-		err = j.preflight(ctx)
-	}
+	err := j.prepare(ctx)
 	if err != nil {
 		j.Close()
 		return nil, errors.Join(context.Cause(ctx), err)
 	}
 	return j, nil
+}
+
+func (j *Job) prepare(ctx context.Context) (err error) {
+	if j.loop.Inbox, err = j.store.Inbox(); err != nil {
+		return err
+	}
+	if err := j.readHoldout(); err != nil {
+		return err
+	}
+	if j.Submission != nil {
+		return j.prepareSubmission(ctx)
+	}
+	if err := j.pin(); err != nil {
+		return err
+	}
+	if err := j.takeBranch(); err != nil || j.finished() {
+		return err
+	}
+	return j.preflight(ctx)
 }
 
 // Close frees the branch and the checkouts.
@@ -78,14 +93,14 @@ func (j *Job) Close() {
 	}
 }
 
-func (j *Job) finished() bool { return len(j.loop.Component.Open()) == 0 }
+func (j *Job) finished() bool { return j.Submission == nil && len(j.loop.Component.Open()) == 0 }
 
 // Run does the work and seals the run. With an error, the run is interrupted.
 // A plan with no open story is accepted as it stands, and leaves no record.
 func (j *Job) Run(ctx context.Context) (record.Run, error) {
 	l := &j.loop
 	start := record.Start{
-		Run: j.id, Title: j.plan.Title, Branch: l.Branch, Base: j.base.ID, Pins: l.Pins, Bounds: l.Bounds.String(),
+		Run: j.id, Title: j.plan.Title, Branch: l.Branch, Base: j.base.ID, Pins: l.Pins,
 		Components: []record.Component{{ID: l.Component.ID, State: record.Running, Open: plan.IDs(l.Component.Open())}},
 	}
 	if j.finished() {
@@ -95,7 +110,10 @@ func (j *Job) Run(ctx context.Context) (record.Run, error) {
 			Title: start.Title, Branch: start.Branch, Base: start.Base, Components: start.Components,
 		}, nil
 	}
-	start.Engineer = l.Team.Engineer.Profile().Agent
+	work := j.accept
+	if j.Submission == nil {
+		work, start.Engineer, start.Bounds = l.Run, l.Team.Engineer.Profile().Agent, l.Bounds.String()
+	}
 	if l.Team.Reviewer != nil {
 		start.Reviewer = l.Team.Reviewer.Profile().Agent
 	}
@@ -108,7 +126,7 @@ func (j *Job) Run(ctx context.Context) (record.Run, error) {
 		l.Journal.Append(record.Event{Kind: record.Notice, Text: fmt.Sprintf("%s: %s", policy.Unused, strings.Join(ignored, ", "))})
 	}
 
-	state, reason, err := l.Run(ctx)
+	state, reason, err := work(ctx)
 	if err != nil {
 		reason = j.secrets.Redact(err.Error())
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/git-kstrl/git-kstrl/policy"
 	"github.com/git-kstrl/git-kstrl/policy/input"
 	"github.com/git-kstrl/git-kstrl/policy/plan"
+	"github.com/git-kstrl/git-kstrl/sensors"
 )
 
 // pin reads what the run takes from the operator's checkout, committed or not.
@@ -25,17 +26,32 @@ func (j *Job) pin() (err error) {
 	if j.plan, err = j.readPlan(); err != nil {
 		return err
 	}
+	if j.loop.Branch = cmp.Or(j.Config.Branch, j.plan.Branch); j.loop.Branch == "" {
+		return fmt.Errorf("%s: the plan has no branchName\nAdd one, or give --branch", j.Config.PlanPath)
+	}
+	return cmp.Or(j.pinPlan(), j.layDesk())
+}
+
+func (j *Job) pinPlan() (err error) {
 	l := &j.loop
 	l.Component = j.plan.Components[0]
 	l.Component.Stories = slices.Clone(l.Component.Stories)
 	l.Pins = record.Pins{Plan: record.Digest(j.plan), Config: record.Digest(j.Config.Pinned()), Tool: j.Version}
-	if l.Branch = cmp.Or(j.Config.Branch, j.plan.Branch); l.Branch == "" {
-		return fmt.Errorf("%s: the plan has no branchName\nAdd one, or give --branch", j.Config.PlanPath)
+	l.Scope, err = policy.NewScope(j.Config.Allowed, l.Component.AllowedPaths)
+	return err
+}
+
+func (j *Job) readHoldout() (err error) {
+	if j.Holdout == "" {
+		return nil
 	}
-	if l.Scope, err = policy.NewScope(j.Config.Allowed, l.Component.AllowedPaths); err != nil {
-		return err
+	if inside := j.inWorkspace(j.Holdout, ""); inside != "" {
+		if _, err := j.Repo.Entries("HEAD:" + inside); err == nil {
+			return fmt.Errorf("the holdout %s is committed, so the agent could read it\nKeep it outside the repository", inside)
+		}
 	}
-	return j.layDesk()
+	j.loop.Holdout, err = sensors.ReadHoldout(j.Holdout)
+	return err
 }
 
 func (j *Job) readPlan() (plan.Plan, error) {

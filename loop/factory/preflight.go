@@ -22,16 +22,13 @@ func (j *Job) preflight(ctx context.Context) (err error) {
 	if err := j.chooseTeam(ctx); err != nil {
 		return err
 	}
-	if j.pool, err = j.Repo.Pool(j.Cache); err != nil {
-		return err
-	}
-	if l.Meter, err = sensors.NewMeter(j.Repo, j.pool, j.Config, j.Env, j.secrets); err != nil {
+	if err := j.openMeter(); err != nil {
 		return err
 	}
 	if err := j.prepareSites(ctx); err != nil {
 		return err
 	}
-	if len(l.Baseline.Commands.Checks()) == 0 && l.Team.Reviewer == nil {
+	if len(l.Meter.Checks())+len(l.Component.Fixtures) == 0 && l.Team.Reviewer == nil {
 		return errors.New("nothing would judge the work: no check was found, and review is skipped\n" +
 			"Set [verify] test_command in " + policy.ConfigFile + ", or turn review on")
 	}
@@ -45,6 +42,13 @@ func (j *Job) preflight(ctx context.Context) (err error) {
 		}
 	}
 	return nil
+}
+
+func (j *Job) openMeter() (err error) {
+	if j.pool, err = j.Repo.Pool(j.Cache); err == nil {
+		j.loop.Meter, err = sensors.NewMeter(j.Repo, j.pool, j.Config, j.Env, j.secrets)
+	}
+	return err
 }
 
 func (j *Job) chooseTeam(ctx context.Context) (err error) {

@@ -28,10 +28,15 @@ func Read(path string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Text(path, data)
+}
+
+// Text is Read for a file that is already in memory.
+func Text(name string, data []byte) ([]byte, error) {
 	if len(data) > MaxSize {
-		return nil, fmt.Errorf("%s: the file is over the limit of %d MiB\nShorten or split it", path, MaxSize>>20)
+		return nil, fmt.Errorf("%s: the file is over the limit of %d MiB\nShorten or split it", name, MaxSize>>20)
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return data, err
 }
 

@@ -157,7 +157,9 @@ func (d *document) raw(to *json.RawMessage) func(string) {
 				d.fail("%s is nested over the limit of %d levels\nFlatten it", key, maxNesting)
 			}
 			if depth == 0 {
-				*to = bytes.TrimLeft(d.data[start:d.offset()], ": \t\r\n")
+				if d.err == nil {
+					*to = bytes.TrimLeft(d.data[start:d.offset()], ": \t\r\n")
+				}
 				return
 			}
 		}

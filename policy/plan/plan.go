@@ -2,7 +2,6 @@
 package plan
 
 import (
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,11 +20,11 @@ type Plan struct {
 // A Component is the work that one loop does. Its stories are in the order in
 // which they are to be done.
 type Component struct {
-	ID           string          `json:"id"`
-	Description  string          `json:"description,omitempty"`
-	AllowedPaths []string        `json:"allowedPaths,omitempty"`
-	Fixtures     json.RawMessage `json:"fixtures,omitempty"`
-	Stories      []Story         `json:"userStories"`
+	ID           string    `json:"id"`
+	Description  string    `json:"description,omitempty"`
+	AllowedPaths []string  `json:"allowedPaths,omitempty"`
+	Fixtures     []Fixture `json:"fixtures,omitempty"`
+	Stories      []Story   `json:"userStories"`
 }
 
 // A Story is one piece of work, with the criteria by which it is judged.

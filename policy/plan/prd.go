@@ -34,7 +34,7 @@ func ParsePRD(name string, data []byte) (Plan, error) {
 		field{"description", d.text(&c.Description)},
 		field{"allowedPaths", d.texts(&c.AllowedPaths)},
 		field{"mayChangeTests", d.texts(&everywhere)},
-		field{"fixtures", d.raw(&c.Fixtures)},
+		field{"fixtures", func(key string) { d.list(key, func() { c.Fixtures = append(c.Fixtures, readFixture(d)) }) }},
 		field{"metadata", d.raw(&metadata)},
 		field{"userStories", func(key string) {
 			listed = true
@@ -129,11 +129,11 @@ func order(d *document, stories []Story, starts map[string]int) []Story {
 
 // prd is a component as its agent sees it.
 type prd struct {
-	Branch       string          `json:"branchName"`
-	Description  string          `json:"description,omitempty"`
-	AllowedPaths []string        `json:"allowedPaths,omitempty"`
-	Fixtures     json.RawMessage `json:"fixtures,omitempty"`
-	Stories      []Story         `json:"userStories"`
+	Branch       string    `json:"branchName"`
+	Description  string    `json:"description,omitempty"`
+	AllowedPaths []string  `json:"allowedPaths,omitempty"`
+	Fixtures     []Fixture `json:"fixtures,omitempty"`
+	Stories      []Story   `json:"userStories"`
 }
 
 // PRD returns the component as a prd.json.

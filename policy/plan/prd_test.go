@@ -18,10 +18,9 @@ func prd(stories ...string) []byte {
 }
 
 func TestKeysInAnyCaseAndAbsentValues(t *testing.T) {
-	got, err := plan.ParsePRD("p", []byte(`{"BranchName": "b", "fixtures": [{"a": [1]}], "USERSTORIES": [{"ID": "A", "Title": "t", "notes": null}]}`))
+	got, err := plan.ParsePRD("p", []byte(`{"BranchName": "b", "metadata": [{"a": [1]}], "USERSTORIES": [{"ID": "A", "Title": "t", "notes": null}]}`))
 	require.NoError(t, err)
 	assert.Equal(t, []plan.Story{{ID: "A", Title: "t", Criteria: []string{"t"}, Priority: 1}}, got.Components[0].Stories)
-	assert.JSONEq(t, `[{"a": [1]}]`, string(got.Components[0].Fixtures))
 }
 
 func TestErrorsNameThePlaceAndTheNextStep(t *testing.T) {
@@ -46,12 +45,26 @@ func TestErrorsNameThePlaceAndTheNextStep(t *testing.T) {
 		"p:2: A depends on B, which is not":      prd(`{"id": "A", "title": "t", "dependsOn": ["B"]}`),
 		"p:2: A depends on itself":               prd(`{"id": "A", "title": "t", "dependsOn": ["B"]}`, `{"id": "B", "title": "t", "dependsOn": ["A"]}`),
 		"p:10002: the plan is over the limit":    prd(many...),
-		"p:1: fixtures is nested over":           []byte(`{"fixtures": ` + strings.Repeat("[", 101) + strings.Repeat("]", 101) + `}`),
+		"p:1: metadata is nested over":           []byte(`{"metadata": ` + strings.Repeat("[", 101) + strings.Repeat("]", 101) + `}`),
 		"p:1: nested over the limit":             []byte(strings.Repeat("[", 1<<20)),
 	} {
 		_, err := plan.ParsePRD("p", data)
 		require.ErrorContains(t, err, want)
 		assert.Contains(t, err.Error(), "\n", "a next step")
+	}
+}
+
+func TestFixturesMustFitTheirType(t *testing.T) {
+	for fixture, want := range map[string]string{
+		`"cli", "input_data": {"command": "a | b"}, "expected": {"exit_code": 0}`:                               "no pipe",
+		`"cli", "input_data": {"command": "a"}, "expected": {"contains": ["x"]}`:                                "stdout_contains",
+		`"function", "input_data": {"module": "m", "function": "f"}, "expected": {"returns": 1, "raises": "E"}`: "either returns or raises",
+		`"file", "input_data": {"path": "../x"}, "expected": {"exists": true}`:                                  "inside the repository",
+		`"file", "input_data": {"path": "x"}, "expected": {}`:                                                   "Expect some",
+		`"http", "input_data": {}, "expected": {}`:                                                              "cli, function or file",
+	} {
+		_, err := plan.ParsePRD("p", []byte(`{"userStories": [], "fixtures": [{"description": "d", "fixture_type": `+fixture+`}]}`))
+		assert.ErrorContains(t, err, want)
 	}
 }
 

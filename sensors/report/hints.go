@@ -5,6 +5,7 @@ import "strings"
 const (
 	testHint = "Change the code so that this test passes. Do not weaken, skip or delete the test."
 	loadHint = "The tests could not be loaded. Fix the import or the syntax first."
+	lintHint = "Fix the code, rather than silencing the rule."
 	typeHint = "Make the code and its annotations agree, rather than adding an ignore comment."
 )
 

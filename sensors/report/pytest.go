@@ -26,12 +26,12 @@ func (p *pytest) line(text string) {
 	switch {
 	case strings.HasPrefix(text, "="):
 		p.end()
-		p.inPytest = strings.Contains(text, " FAILURES ") || strings.Contains(text, " ERRORS ")
-	case p.inPytest && pytestHeading.MatchString(text):
+		p.inTest = strings.Contains(text, " FAILURES ") || strings.Contains(text, " ERRORS ")
+	case p.inTest && pytestHeading.MatchString(text):
 		p.end()
 		p.failure = &record.Finding{Rule: pytestHeading.FindStringSubmatch(text)[1], Hint: testHint}
 	case strings.HasPrefix(text, "ImportError while loading conftest"):
-		p.failure, p.inPytest = &record.Finding{Rule: "conftest", Hint: loadHint}, true
+		p.failure, p.inTest = &record.Finding{Rule: "conftest", Hint: loadHint}, true
 	case p.failure != nil:
 		if p.captured = p.captured || strings.HasPrefix(text, "-") && strings.Contains(text, " Captured "); !p.captured {
 			p.traceback(text)

@@ -4,11 +4,12 @@ package report
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,7 +19,7 @@ import (
 const (
 	maxLine    = 8 << 10 // the rest of a longer line is not read
 	maxMessage = 600
-	maxFound   = 1000
+	maxFound   = 50_000
 	headLines  = 15
 	tailLines  = 40
 )
@@ -38,11 +39,18 @@ type parser interface {
 }
 
 // Parse reads the output of a command that ran in dir, a checkout of files.
-// Every parser sees all of it, because one command may run several tools.
-func Parse(output io.Reader, dir string, files []string) (Report, error) {
+// Every parser sees all of it, because one command may run several tools. A
+// format names an errorformat preset to use in their place.
+func Parse(output io.Reader, dir string, files []string, format string) (Report, error) {
 	found := &findings{dir: dir, files: files}
-	tests := &testCount{}
-	parsers := []parser{&goTest{findings: found}, &pytest{findings: found}, &ruff{findings: found}, compiler{found}, tests}
+	tests, log := &testCount{}, &sarif{findings: found}
+	parsers := []parser{
+		&goTest{findings: found}, &pytest{findings: found}, &failures{findings: found}, compiler{found},
+		&pointer{findings: found}, &eslint{findings: found}, log, tests,
+	}
+	if preset := errorFormat(format); preset != nil {
+		parsers = []parser{&formatted{findings: found, format: preset}, tests}
+	}
 	var excerpt excerpt
 
 	reader := bufio.NewReaderSize(output, maxLine)
@@ -59,11 +67,18 @@ func Parse(output io.Reader, dir string, files []string) (Report, error) {
 			for _, p := range parsers {
 				p.line(text)
 			}
+		} else {
+			log.more(raw)
 		}
 		rest = more
 	}
 	for _, p := range parsers {
 		p.end()
+	}
+	if !slices.ContainsFunc(found.list, func(f record.Finding) bool { return !f.Advisory }) {
+		for i := range found.list { // if the command failed, it was for its warnings
+			found.list[i].Advisory = false
+		}
 	}
 	return Report{Findings: found.list, Excerpt: excerpt.String(), Known: found.known && !found.vague, NoTests: tests.none && !tests.some}, nil
 }
@@ -77,8 +92,8 @@ type findings struct {
 	seen   map[string]bool
 	known  bool
 	vague  bool // some failure has no explanation but the output itself
-	// inPytest means that lines shaped like compiler messages are stack frames.
-	inPytest bool
+	// inTest means that lines shaped like compiler messages are stack frames.
+	inTest bool
 }
 
 // add keeps a finding that a tool's own parser made.
@@ -114,7 +129,7 @@ func (f *findings) file(name, within string) string {
 			f.byName[path.Base(file)] = append(f.byName[path.Base(file)], file)
 		}
 	}
-	name = strings.TrimPrefix(path.Clean(name), f.dir+"/")
+	name = strings.TrimPrefix(path.Clean(strings.TrimPrefix(name, "file://")), f.dir+"/")
 	best := ""
 	var possible []string
 	for _, file := range f.byName[path.Base(name)] {
@@ -171,24 +186,19 @@ func (e *excerpt) String() string {
 
 const maxWidth = 200
 
-// Source returns the lines around a finding, with a mark on its own.
-func Source(dir string, f record.Finding) string {
-	if f.Line <= 0 {
-		return ""
-	}
-	file, err := os.OpenInRoot(dir, f.File) // a link must not lead outside
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
+// Source returns the lines of a file around one of them, with a mark on that one.
+func Source(file []byte, line int) string {
 	var b strings.Builder
-	for n, lines := 1, bufio.NewScanner(file); n <= f.Line+2 && lines.Scan(); n++ {
+	n := 0
+	for text := range bytes.Lines(file) {
 		mark := " "
-		if n == f.Line {
+		if n++; n == line {
 			mark = ">"
 		}
-		if n >= f.Line-2 {
-			fmt.Fprintf(&b, "%s %4d | %s\n", mark, n, record.Clip(lines.Text(), maxWidth))
+		if n > line+2 || line <= 0 {
+			break
+		} else if n >= line-2 {
+			fmt.Fprintf(&b, "%s %4d | %s\n", mark, n, record.Clip(strings.TrimRight(string(text), "\r\n"), maxWidth))
 		}
 	}
 	return b.String()

@@ -14,7 +14,7 @@ import (
 	"github.com/git-kstrl/git-kstrl/sensors/report"
 )
 
-var files = strings.Fields("a/x_test.go a/vet.go b/a/x_test.go broken/x.go crash/at.go crash/at_test.go lib.py tests/test_lib.py main.c")
+var files = strings.Fields("a/x_test.go a/vet.go b/a/x_test.go broken/x.go crash/at.go crash/at_test.go lib.py tests/test_lib.py main.c lib.js lib.test.js a.ts b.js src/lib.rs")
 
 // The files in testdata are the output of the real tools.
 func TestParse(t *testing.T) {
@@ -37,6 +37,18 @@ func TestParse(t *testing.T) {
 		"mypy":          {`lib.py:6 [name-defined] Name "undefined"`, "lib.py:10 [return-value] Incompatible return"},
 		"ruff":          ruff,
 		"ruff-concise":  ruff,
+		"jest":          {"lib.test.js:4 [lib › gives two] expect(received).toBe(expected) // Object.is equality Expected: 2 Received: 1", "lib.js:2 [survives] TypeError: no good"},
+		"vitest":        {"lib.test.js:4 [lib.test.js > lib > gives two] AssertionError: expected 1 to be 2", "lib.js:2 [lib.test.js > survives] TypeError: no good"},
+		"node-spec":     {"lib.test.js:4 [gives two] AssertionError [ERR_ASSERTION]: 1 == 2", "lib.js:2 [survives] TypeError [Error]: no good"},
+		"node-tap":      {"lib.test.js:4 [gives two] error: '1 == 2'", "lib.js:2 [survives] error: 'no good'"},
+		"tsc":           {"a.ts:1 [TS2322] Type 'string' is not assignable"},
+		"tsc-pretty":    {"a.ts:1 [TS2322] Type 'string' is not assignable"},
+		"eslint":        {"b.js:1 advice [no-unused-vars] 'a' is assigned", "b.js:2 [no-undef] 'missing' is not defined"},
+		"cargo-test":    {"src/lib.rs:12 [tests::gives_two] assertion `left == right` failed left: 1 right: 2"},
+		"cargo-build":   {"src/lib.rs:3 [E0308] mismatched types: expected `u8`, found `&str`"},
+		"clippy":        {"src/lib.rs:5 [needless_return] unneeded `return` statement"},
+		"golangci-lint": {"a/vet.go:5 [errcheck] Error return value of `os.Remove` is not checked"},
+		"sarif":         {"lib.py:2 [F401] `os` imported but unused"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			output, err := os.ReadFile("testdata/" + name + ".txt")
@@ -54,7 +66,7 @@ func TestParse(t *testing.T) {
 }
 
 func parse(t require.TestingT, output string) report.Report {
-	got, err := report.Parse(strings.NewReader(output), "/repo", files)
+	got, err := report.Parse(strings.NewReader(output), "/repo", files, "")
 	require.NoError(t, err)
 	return got
 }
@@ -69,6 +81,26 @@ func TestOtherToolsGiveHeadAndTail(t *testing.T) {
 	assert.Equal(t, "main.c:3 [error] error: oops", got.Findings[0].Headline())
 	assert.Regexp(t, `(?s)^line 0\n.*\[947 lines left out\].*line 999\n`, got.Excerpt)
 	assert.Less(t, len(got.Excerpt), 2000)
+}
+
+func TestErrorFormatPreset(t *testing.T) {
+	require.NoError(t, report.CheckFormat("mypy"))
+	require.ErrorContains(t, report.CheckFormat("flake9"), "flake8")
+	output, err := os.Open("testdata/ruff-concise.txt")
+	require.NoError(t, err)
+	defer output.Close()
+	got, err := report.Parse(output, "/repo", files, "flake8")
+	require.NoError(t, err)
+	assert.True(t, got.Known)
+	assert.Regexp(t, `^lib.py:2 .flake8. .*imported but unused`, got.Findings[0].Headline())
+}
+
+func TestSARIFOnOneLongLine(t *testing.T) {
+	result := `{"ruleId": "R", "level": "error", "message": {"text": "` + strings.Repeat("m ", 10_000) + `"}, ` +
+		`"locations": [{"physicalLocation": {"artifactLocation": {"uri": "main.c"}, "region": {"startLine": 7}}}]}`
+	got := parse(t, "scanning\n"+`{"version": "2.1.0", "runs": [{"results": [`+result+"]}]}\ndone\n")
+	require.Len(t, got.Findings, 1)
+	assert.Equal(t, 7, got.Findings[0].Line)
 }
 
 func TestNoTests(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/proc"
+	"github.com/git-kstrl/git-kstrl/policy"
 )
 
 // Commands are the shell commands of a project. Any may be empty.
@@ -21,13 +22,10 @@ type Commands struct {
 	Lint      string `json:"lint"`
 }
 
-// A Check is a command with the name that its results go by.
-type Check struct{ Name, Command string }
-
 // Checks lists the commands that judge a tree.
-func (c Commands) Checks() []Check {
-	all := []Check{{"test", c.Test}, {"typecheck", c.Typecheck}, {"lint", c.Lint}}
-	return slices.DeleteFunc(all, func(check Check) bool { return check.Command == "" })
+func (c Commands) Checks() []policy.Check {
+	all := []policy.Check{{Name: "test", Command: c.Test}, {Name: "typecheck", Command: c.Typecheck}, {Name: "lint", Command: c.Lint}}
+	return slices.DeleteFunc(all, func(check policy.Check) bool { return check.Command == "" })
 }
 
 // Detect returns the toolchains of the project in dir, and their commands. Those
@@ -129,13 +127,15 @@ func node(p project) Commands {
 // DeclaresDependencies reports whether a change to the file calls for the
 // set-up command again.
 func DeclaresDependencies(file string) bool {
-	name := path.Base(file)
-	return slices.Contains(manifests, name) || strings.HasSuffix(name, ".lock") ||
-		strings.Contains(file, "requirements") && strings.HasSuffix(name, ".txt")
+	return slices.Contains(manifests, path.Base(file)) || IsLockfile(file) || strings.Contains(file, "requirements") && strings.HasSuffix(file, ".txt")
 }
 
-var manifests = strings.Fields(`go.mod go.sum go.work Cargo.toml package.json package-lock.json npm-shrinkwrap.json
-	pnpm-lock.yaml bun.lockb pyproject.toml setup.py setup.cfg Pipfile environment.yml Gemfile composer.json pom.xml`)
+var manifests = strings.Fields(`go.mod go.work Cargo.toml package.json pyproject.toml setup.py setup.cfg Pipfile environment.yml Gemfile composer.json pom.xml`)
+
+// IsLockfile reports whether a package manager writes the file.
+func IsLockfile(file string) bool {
+	return slices.Contains(strings.Fields("go.sum package-lock.json npm-shrinkwrap.json pnpm-lock.yaml bun.lockb"), path.Base(file)) || path.Ext(file) == ".lock"
+}
 
 // BuildCaches lists the folders that a checkout keeps from one tree to the
 // next, because building them again is slow and their tool notices any change.

@@ -1,0 +1,141 @@
+package policy
+
+import "strings"
+
+// A key binds a name in the config to a field.
+type key struct {
+	name    string
+	field   any // a pointer, or nil for a key that has no effect
+	choices []string
+	note    string
+}
+
+func (c *Config) keys() []key {
+	e, q := &c.Envelope, &c.Quality
+	agents := []string{"", "auto", "claude-code", "claude", "claude-sdk", "codex", "custom"}
+	keys := []key{
+		{name: "agent.type", field: &c.Engineer.Type, choices: agents},
+		{name: "agent.command", field: &c.Engineer.Command},
+		{name: "agent.model", field: &c.Engineer.Model},
+		{name: "agent.reasoning_effort", field: &c.Engineer.Effort},
+		{name: "review.agent_type", field: &c.Reviewer.Type, choices: agents},
+		{name: "review.agent_cmd", field: &c.Reviewer.Command},
+		{name: "review.model", field: &c.Reviewer.Model},
+		{name: "run.max_iterations", field: &c.MaxIterations},
+		{name: "paths.prompt", field: &c.PromptPath},
+		{name: "paths.prd", field: &c.PlanPath},
+		{name: "paths.progress", field: &c.ProgressPath},
+		{name: "paths.codebase_map", field: &c.MapPath},
+		{name: "paths.allowed", field: &c.Allowed},
+		{name: "git.branch", field: &c.Branch},
+		{name: "timeout.agent_iteration", field: &c.TurnTimeout},
+		{name: "timeout.component_total", field: &c.ComponentTimeout},
+		{name: "timeout.review_agent", field: &c.ReviewTimeout},
+		{name: "timeout.verification_check", field: &c.CheckTimeout},
+		{name: "factory.max_retries", field: &c.MaxRetries},
+		{name: "factory.max_cost_usd", field: &c.MaxCostUSD},
+		{name: "factory.review_mode", field: &c.ReviewMode, choices: []string{ReviewHard, ReviewAdvisory, ReviewSkip}},
+		{name: "breaker.no_progress_iterations", field: &c.NoProgress},
+		{name: "verify.setup_command", field: &c.Setup},
+		{name: "verify.test_command", field: &c.Test},
+		{name: "verify.typecheck_command", field: &c.Typecheck},
+		{name: "verify.lint_command", field: &c.Lint},
+		{name: "verify.subprocess_timeout", field: &c.CheckTimeout, note: "another name for timeout.verification_check"},
+		{name: "verify.check_diff_scope", field: &c.CheckScope},
+		{name: "verify.check_bad_patterns", field: &c.ScanSecrets},
+		{name: "verify.env_allow", field: &c.EnvAllow},
+		{name: "verify.test_tool", field: &c.TestFormat},
+		{name: "verify.typecheck_tool", field: &c.TypecheckFormat},
+		{name: "verify.lint_tool", field: &c.LintFormat},
+		{name: "verify.known_failures", field: &c.KnownFailures},
+		{name: "verify.ratchet", field: &c.Ratchet},
+		{name: "verify.mutation_testing", field: &q.Mutation},
+		{name: "verify.mutation_threshold", field: &q.MutationThreshold},
+		{name: "verify.mutation_timeout", field: &q.MutationBudget},
+		{name: "verify.dead_code_cleanup", field: &q.DeadCode},
+		{name: "verify.dead_code_command", field: &q.DeadCodeCommand},
+		{name: "verify.require_self_critique", field: &q.Critique},
+		{name: "verify.self_critique_min_bullets", field: &q.CritiqueBullets},
+		{name: "verify.progress_file_path", field: &q.CritiquePath},
+		{name: "adequacy.enabled", field: &q.Adequacy},
+		{name: "adequacy.layer0", field: &q.AdequacyMode, choices: []string{Advise, Block}},
+		{name: "adequacy.require_strong_oracle", field: &q.StrongOracle},
+		{name: "adequacy.flag_assertionless_tests", field: &q.NoAssertion},
+		{name: "fixtures.enabled", field: &c.Fixtures},
+		{name: "fixtures.snapshot_on_success", field: &c.Snapshots},
+		{name: "fixtures.timeout", field: &c.FixtureTimeout},
+		{name: "policy.enabled", field: &e.Enabled},
+		{name: "policy.paths_deny", field: &e.Denied},
+		{name: "policy.paths_forbid", field: &e.Forbidden},
+		{name: "policy.paths_protect", field: &e.Protected},
+		{name: "policy.enforcement_paths_extra", field: &e.Authority},
+		{name: "policy.max_files_changed", field: &e.MaxFiles},
+		{name: "policy.max_lines_changed", field: &e.MaxLines},
+		{name: "policy.secret_patterns", field: &e.SecretPatterns},
+		{name: "policy.deps_allow_new", field: &e.NewDependencies},
+		{name: "policy.license_allow", field: &e.Licences},
+		{name: "policy.license_deny_partial", field: &e.DeniedLicences},
+		{name: "policy.license_unresolved", field: &e.Unresolved, choices: []string{Block, Advise}},
+		{name: "policy.license_use_network", field: &e.UseNetwork},
+		{name: "inbox.enabled", field: &c.Inbox},
+		{name: "inbox.snooze_hours", field: &c.SnoozeHours},
+	}
+	for _, check := range c.Checks {
+		prefix := "checks." + check.Name
+		keys = append(keys, key{name: prefix + ".command", field: &check.Command},
+			key{name: prefix + ".paths", field: &check.Paths}, key{name: prefix + ".format", field: &check.Format})
+	}
+	for _, idle := range []struct{ note, table string }{{Unused, unusedKeys}, {Meaningless, meaninglessKeys}} {
+		for line := range strings.Lines(strings.TrimSpace(idle.table)) {
+			words := strings.Fields(line)
+			for _, name := range words[1:] {
+				keys = append(keys, key{name: words[0] + "." + name, note: idle.note})
+			}
+		}
+	}
+	return keys
+}
+
+// Why a key that is accepted has no effect.
+const (
+	Unused      = "no effect in this version"
+	Meaningless = "means nothing in git kstrl"
+)
+
+// The keys of the Python kstrl that change nothing here. Each line is a section
+// and some of its keys.
+const (
+	unusedKeys = `
+agent         budget_usd
+ui            ascii
+timeout       contract_test
+factory       max_parallel single_pr create_prs setpoint_agreement merge_timeout max_adversarial_calls
+factory       max_total_tokens pause_before_pr_merge
+sandbox       enabled allow_network
+policy        deploy
+autonomy      enabled max_level
+inbox         open_item_cap notify_action_required
+intake_github enabled repo queued_label label_prefix max_items_per_sync default_priority comment_on_result dry_run
+intake_github timeout_seconds
+serve         poll_interval_seconds daily_budget_usd max_consecutive_poison caffeinate factory_timeout_seconds
+serve         allow_uncovered_cost
+queue         max_attempts lease_ttl_seconds
+divergence    mode growth_steps
+security      mode agent_cmd agent_type model timeout_seconds fail_threshold
+contract      mode test_command timeout
+feedforward   enabled module_map public_interfaces dependency_graph conventions max_context_tokens
+knowledge     enabled max_core_tokens max_dependency_tokens max_sibling_tokens distill_timeout_seconds distill_model
+knowledge     max_facts_per_distill dependency_scope
+evolution     enabled min_pattern_frequency lookback_runs auto_propose auto_apply_computational
+notify        on_complete on_first_failure on_inbox_item hook_timeout
+linear        enabled team_id token_env auth_mode api_url dry_run timeout_seconds min_request_interval`
+
+	meaninglessKeys = `
+run       sleep_seconds interactive
+git       auto_checkout
+timeout   git_operation subprocess_default scheduler_backstop_margin
+factory   retry_delay use_worktrees progress_log_enabled keep_worktrees_on_failure
+breaker   test_command test_timeout
+fixtures  snapshot_dir
+evolution journal_path experiments_path`
+)

@@ -1,0 +1,171 @@
+package sensors
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/git-kstrl/git-kstrl/gitstore/git"
+	"github.com/git-kstrl/git-kstrl/gitstore/proc"
+	"github.com/git-kstrl/git-kstrl/policy"
+	"github.com/git-kstrl/git-kstrl/sensors/runner"
+)
+
+// A layout says which files are a check's own: its tests, their data, and its
+// configuration. The rest is the code that it judges.
+type layout struct {
+	runners []*runner.Runner
+	tests   []string // globs of files that define tests
+	own     []string // and of the others
+	blends  []blend
+}
+
+// A blend is as in runner.Runner.
+type blend func(path string, from, into []byte) []byte
+
+var (
+	testFolder  = regexp.MustCompile(`^(?:.*?/)??(?:tests?|specs?|testing|__tests__|e2e)/`)
+	checkScript = regexp.MustCompile(`(?i)test|check|lint|verify|spec|\bci\b`)
+	anyTests    = []string{"*_test.*", "test_*", "*.test.*", "*.spec.*", "*_spec.*", "*Test.java", "*.bats", "*.t"}
+)
+
+// commandLayout has the files through which a command line reaches its tool.
+func commandLayout(command string) layout {
+	l := layout{blends: []blend{func(file string, from, into []byte) []byte {
+		if path.Base(file) != "package.json" {
+			return nil
+		}
+		return runner.BlendPackage(from, into, command)
+	}}}
+	drivers := map[string][]string{
+		"make": {"**/Makefile", "**/makefile", "**/GNUmakefile", "*.mk"}, "just": {"**/[jJ]ustfile"}, "tox": {"tox.ini"}, "nox": {"noxfile.py"},
+	}
+	for word := range strings.FieldsFuncSeq(command, func(r rune) bool { return strings.ContainsRune(" ;&|()\n", r) }) {
+		l.own = append(l.own, drivers[path.Base(word)]...)
+	}
+	calls, _ := proc.Calls(command)
+	for _, call := range calls { // any other script may be the product itself
+		if script := proc.Script(call); checkScript.MatchString(path.Base(script)) && !path.IsAbs(script) {
+			l.own = append(l.own, script)
+		}
+	}
+	return l
+}
+
+// testLayout goes by the runners that reported, or by all of them if none did.
+func (e *exam) testLayout(s *suite) layout {
+	l := commandLayout(s.check.Command)
+	l.own = append(l.own, "*.golden", "*.snap", "**/testdata/", "*test*.sh")
+	results := slices.Concat(s.base.Results, s.got.Results)
+	seen := countBy(results, func(t runner.Test) string { return t.Runner })
+	l.runners = filter(runner.All, func(r *runner.Runner) bool { return seen[r.Name] > 0 })
+	folders := len(l.runners) == 0
+	if folders {
+		l.runners, l.tests = runner.All, anyTests
+	}
+	for _, r := range l.runners {
+		l.tests, l.own, folders = slices.Concat(l.tests, r.Tests), slices.Concat(l.own, r.Data, r.Config), folders || r.TestFolders
+		if r.Blend != nil {
+			l.blends = append(l.blends, r.Blend)
+		}
+	}
+	// A folder named for tests is theirs only if tests ran from it: numpy/testing is a product.
+	files := countBy(filter(results, func(t runner.Test) bool { return t.File != "" && !t.Doc }), func(t runner.Test) string { return t.File })
+	inFolders := map[string]bool{}
+	for file := range files {
+		inFolders[testFolder.FindString(file)] = true
+	}
+	for _, file := range e.paths {
+		folder := testFolder.FindString(file)
+		if folders && folder != "" && (inFolders[folder] || len(files) == 0) && (path.Ext(file) != ".go" || len(files) == 0) {
+			l.own = append(l.own, file)
+		} else if files[file] > 0 && path.Ext(file) != ".rs" { // Rust's tests may be inside the product's files
+			l.tests = append(l.tests, file)
+		}
+	}
+	return l
+}
+
+func lintLayout(command string) layout {
+	l := commandLayout(command)
+	l.own = append(l.own, "*lint*.sh", "{,.}ruff.toml", "{,.}mypy.ini", "{.flake8,.pylintrc,pyrightconfig.json}", ".golangci.*", "**/staticcheck.conf",
+		"eslint.config.*", ".eslint{rc,rc.*,ignore}", "tsconfig*.json", "biome.json*", "{,.}clippy.toml", "**/.cargo/config.toml", "{.gitignore,.ignore}")
+	l.blends = append(l.blends, func(file string, from, into []byte) []byte {
+		switch path.Base(file) {
+		case "pyproject.toml":
+			return runner.BlendTOML(from, into, "tool.ruff", "tool.mypy", "tool.pyright", "tool.pylint")
+		case "Cargo.toml":
+			return runner.BlendTOML(from, into, "lints", "workspace.lints")
+		case "setup.cfg", "tox.ini":
+			return runner.BlendINI(from, into, "mypy", "flake8")
+		case "package.json":
+			return runner.BlendPackage(from, into, "", "eslintConfig", "eslintIgnore")
+		}
+		return nil
+	})
+	return l
+}
+
+func looksLikeTests(file string) bool {
+	return path.Ext(file) == ".rs" || policy.Matches(anyTests, file) || testFolder.MatchString(file)
+}
+
+func (l layout) defines(file string) bool { return policy.Matches(l.tests, file) }
+
+func (l layout) owns(file string) bool { return l.defines(file) || policy.Matches(l.own, file) }
+
+// isSource reports whether a file is product code that the tests can reach.
+func (l layout) isSource(file string) bool {
+	return !l.owns(file) && slices.ContainsFunc(l.runners, func(r *runner.Runner) bool { return policy.Matches(r.Source, file) })
+}
+
+// overlay returns what it takes to give one commit the check's own files as
+// another has them, but for those that match except. Unless exact, files that
+// the other lacks are left in place.
+func (e *exam) overlay(l layout, onto, from git.Commit, except []string, exact bool) overlay {
+	o := overlay{from: from, write: map[string][]byte{}}
+	for _, file := range e.paths {
+		if policy.Matches(except, file) {
+			continue
+		}
+		if l.owns(file) {
+			if exact || e.meter.file(from, file) != nil {
+				o.take = append(o.take, file)
+			}
+			continue
+		}
+		if !slices.Contains([]string{".toml", ".json", ".cfg", ".ini", ".rs"}, path.Ext(file)) { // nothing else is blended
+			continue
+		}
+		theirs, ours := e.meter.file(from, file), e.meter.file(onto, file)
+		for _, blend := range l.blends {
+			if blended := blend(file, theirs, ours); blended != nil && ours != nil && (exact || theirs != nil) {
+				ours, o.write[file] = blended, blended
+			}
+		}
+	}
+	return o
+}
+
+// affected returns the files whose tests alone some changed files bear on, or
+// nil if it could be any.
+func (l layout) affected(changed []string, base []runner.Test) []runner.Test {
+	only := []runner.Test{}
+	if len(base) == 0 || slices.ContainsFunc(base, func(t runner.Test) bool { return runner.Named(t.Runner) == nil }) {
+		return nil
+	}
+	had := countBy(base, func(t runner.Test) string { return t.File })
+	for _, file := range changed {
+		claimed := false
+		for _, r := range l.runners {
+			if claimed = claimed || r.Affected(file) != ""; r.Affected(file) != "" && (had[file] > 0 || path.Ext(file) == ".go") {
+				only = append(only, runner.Test{Runner: r.Name, File: file})
+			}
+		}
+		if !claimed {
+			return nil
+		}
+	}
+	return only
+}
