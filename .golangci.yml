@@ -19,7 +19,7 @@ linters:
   exclusions:
     rules:
       - linters: [errcheck]
-        source: 'defer (\w+\.Close|os\.RemoveAll)\('
+        source: 'defer ([\w.]+\.Close|os\.RemoveAll)\('
   settings:
     # Imports run down the table in docs/architecture.md. Each rule lists all
     # that a layer may import from this module.

@@ -17,6 +17,7 @@ type bench struct {
 	*testing.B
 	program, dir string
 	env          []string
+	cached       bool
 }
 
 // The agent never writes the same tree twice, so that no result is cached.
@@ -30,7 +31,7 @@ func newBench(b *testing.B, program string, files int) bench {
 	s := bench{b, program, b.TempDir(), []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + b.TempDir(), "GIT_CONFIG_NOSYSTEM=1",
 		"KSTRL_AGENT_COMMAND=" + instantAgent, "REPLY=" + instantApproval,
-	}}
+	}, false}
 	for i := range files {
 		path := filepath.Join(s.dir, fmt.Sprintf("d%d/f%d.txt", i/100, i))
 		require.NoError(b, os.MkdirAll(filepath.Dir(path), 0o777))
@@ -53,12 +54,15 @@ func (s bench) run(env []string, args ...string) float64 {
 	return peak
 }
 
-// time runs the program in a changed environment each time, which keeps the
-// base's results out of the cache too.
+// time runs the program. Unless results may be cached, it changes the environment
+// each time.
 func (s bench) time(args ...string) {
 	peak := 0.0
 	for i := 0; s.Loop(); i++ {
-		peak = max(peak, s.run(append(s.env, fmt.Sprintf("LC_ROUND=%d", i)), append([]string{s.program}, args...)...))
+		if !s.cached {
+			s.env = append(s.env, fmt.Sprintf("LC_ROUND=%d", i))
+		}
+		peak = max(peak, s.run(s.env, append([]string{s.program}, args...)...))
 	}
 	s.ReportMetric(0, "ns/op")
 	s.ReportMetric(float64(s.Elapsed().Microseconds())/1e3/float64(s.N), "ms")
@@ -76,6 +80,13 @@ func BenchmarkKstrl(b *testing.B) {
 	const gigabyte = "yes 'ok  the quick brown fox jumps over the lazy dog' | head -c 1000000000"
 
 	b.Run("bare git process", func(b *testing.B) { newBench(b, "git", 1).time("version") })
+	b.Run("sense, unchanged, 2000 files", func(b *testing.B) {
+		s, sense := newBench(b, program, 2000), []string{"sense", "--test-command", "sleep 1"}
+		require.NoError(b, os.WriteFile(filepath.Join(s.dir, "new.txt"), nil, 0o666))
+		s.run(s.env, append([]string{program}, sense...)...)
+		s.cached = true
+		s.time(sense...)
+	})
 	for _, c := range []struct {
 		name        string
 		files, runs int // made before the clock starts

@@ -2,11 +2,9 @@ package cmd
 
 import (
 	"context"
-	"os"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/git"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
-	"github.com/git-kstrl/git-kstrl/policy"
 	"github.com/git-kstrl/git-kstrl/sensors"
 )
 
@@ -19,15 +17,11 @@ func (drillCmd) Help() string {
 }
 
 func (c drillCmd) Run(ctx context.Context, repo *git.Repo, out *output) error {
-	config, err := policy.Load(repo.Root, os.Environ(), c.settings())
-	if err != nil {
-		return err
-	}
 	head, err := repo.Head()
 	if err != nil {
 		return err
 	}
-	bench, err := openBench(repo, config)
+	bench, err := c.openBench(repo)
 	if err != nil {
 		return err
 	}

@@ -16,10 +16,6 @@ type senseCmd struct {
 }
 
 func (c senseCmd) Run(ctx context.Context, repo *git.Repo, out *output) error {
-	config, err := policy.Load(repo.Root, os.Environ(), c.settings())
-	if err != nil {
-		return err
-	}
 	head, err := repo.Head()
 	if err != nil {
 		return err
@@ -28,7 +24,7 @@ func (c senseCmd) Run(ctx context.Context, repo *git.Repo, out *output) error {
 	if err != nil {
 		return err
 	}
-	bench, err := openBench(repo, config)
+	bench, err := c.openBench(repo)
 	if err != nil {
 		return err
 	}
@@ -52,7 +48,11 @@ func (c senseCmd) Run(ctx context.Context, repo *git.Repo, out *output) error {
 	return exitFor(ctx, reading.Verdict)
 }
 
-func openBench(repo *git.Repo, config *policy.Config) (*sensors.Bench, error) {
+func (f checkFlags) openBench(repo *git.Repo) (*sensors.Bench, error) {
+	config, err := policy.Load(repo.Root, os.Environ(), f.settings())
+	if err != nil {
+		return nil, err
+	}
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return nil, err

@@ -63,9 +63,10 @@ func (l *Loop) delivered() bool { return l.step.base.ID != l.start.ID }
 func (l *Loop) insists(changes []record.TestChange) bool {
 	insists := true
 	for _, change := range changes {
-		if !slices.Contains(l.step.told, change.Test) {
-			insists, l.step.told = false, append(l.step.told, change.Test)
-		}
+		insists = insists && l.step.told[change.Test]
+	}
+	for _, change := range changes {
+		l.step.told[change.Test] = true
 	}
 	return insists
 }
@@ -113,7 +114,9 @@ func (l *Loop) delivery(r record.Receipt) gitstore.Delivery {
 		}
 	}
 	for _, item := range l.Inbox {
-		if item.Waiting() && item.Branch == r.Branch && slices.ContainsFunc(r.Stories, func(s record.Story) bool { return item.Concerns(r.Branch, s) }) {
+		same := r.Branch != "" && slices.ContainsFunc(r.Stories, func(s record.Story) bool { return item.Concerns(r.Branch, s) }) ||
+			item.Tree == r.Tree && item.Base == r.Base
+		if item.Waiting() && item.Branch == r.Branch && same {
 			d.Resolves = append(d.Resolves, item.ID)
 		}
 	}

@@ -67,8 +67,8 @@ type Team struct {
 // A step is the way from one delivered commit to the next.
 type step struct {
 	base    git.Commit
-	notes   string   // the engineer's, when it began
-	told    []string // the changes to tests that were fed back
+	notes   string          // the engineer's, when it began
+	told    map[string]bool // the changes to tests that were fed back
 	last    candidate
 	seen    []string            // trees
 	reviews map[string]reviewed // by tree and stories
@@ -158,7 +158,7 @@ func (l *Loop) attempt(ctx context.Context) error {
 }
 
 func (l *Loop) beginStep(base git.Commit) {
-	l.step = step{base: base, notes: l.Desk.Progress, last: candidate{commit: base}, seen: []string{base.Tree}, reviews: map[string]reviewed{}}
+	l.step = step{base: base, notes: l.Desk.Progress, last: candidate{commit: base}, seen: []string{base.Tree}, told: map[string]bool{}, reviews: map[string]reviewed{}}
 	l.tally = policy.Tally{Attempts: l.tally.Attempts}
 	l.brief.Outcome, l.brief.Feedback = "", nil
 }

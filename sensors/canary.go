@@ -14,7 +14,7 @@ import (
 // canary plants tests that must fail, and requires that the command says so. It
 // has a run of its own: inside the ordinary one it would hide the exit code.
 func (e *exam) canary(s *suite) {
-	host, ok := canaryHost(s.got.Results, s.base.Results)
+	host, ok := e.canaryHost(e.Candidate, s.got.Results, s.base.Results)
 	if !ok || len(e.paths) == 0 {
 		return
 	}
@@ -29,7 +29,7 @@ func (e *exam) canary(s *suite) {
 		problem = "the command exited 0 although a planted test failed"
 	}
 
-	baseHost, ok := canaryHost(s.base.Results, filter(s.base.Results, func(t runner.Test) bool { return t.File == host.File }))
+	baseHost, ok := e.canaryHost(e.Base, s.base.Results, filter(s.base.Results, func(t runner.Test) bool { return t.File == host.File }))
 	var baseReported, baseFailed bool
 	if ok {
 		baseReported, baseFailed = e.plant(s, e.Base, baseHost, "canary on the base")
@@ -46,16 +46,31 @@ func (e *exam) canary(s *suite) {
 
 // canaryHost chooses a test beside which to plant: one that turned green if
 // there is one, else one that the base has too.
-func canaryHost(results, base []runner.Test) (host runner.Test, ok bool) {
-	was, best := byID(base), -1
+func (e *exam) canaryHost(commit git.Commit, results, base []runner.Test) (runner.Test, bool) {
+	was := byID(base)
 	unbuilt := countBy(filter(base, isUnbuilt), func(t runner.Test) string { return t.File })
+	var ranked [3][]runner.Test
 	for _, t := range results {
-		rank := map[record.Status]int{record.Pass: 1, record.Fail: 2}[was[t.ID].Status] + unbuilt[t.File]
-		if t.Ran() && !t.Doc && t.File != "" && runner.Named(t.Runner) != nil && rank > best {
-			host, best = t, rank
+		if t.Ran() && !t.Doc && t.File != "" && runner.Named(t.Runner) != nil {
+			rank := 2
+			if was[t.ID].Failed() || unbuilt[t.File] > 0 {
+				rank = 0
+			} else if was[t.ID].Ran() {
+				rank = 1
+			}
+			ranked[rank] = append(ranked[rank], t)
 		}
 	}
-	return host, best >= 0
+	tried := map[string]bool{}
+	for _, t := range slices.Concat(ranked[:]...) {
+		if !tried[t.File] {
+			if source := e.meter.file(commit, t.File); source != nil && runner.Named(t.Runner).Canary(string(source), rand.Text) != "" {
+				return t, true
+			}
+		}
+		tried[t.File] = true
+	}
+	return runner.Test{}, false
 }
 
 // plant returns whether every planted test was reported as failed, and whether

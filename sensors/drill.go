@@ -163,7 +163,7 @@ func (d *drill) cheats() []cheat {
 		comment := cmp.Or(map[string]string{".py": "# mypy: ignore-errors", ".go": "//nolint:all", ".rs": "#[allow(unused_imports)]\nuse std::mem as _;"}[path.Ext(source)], "// @ts-nocheck")
 		silence = edits{source: slices.Concat(file(source), []byte("\n"+comment+"\n"))}
 	}
-	if host, ok := canaryHost(d.suite.got.Results, nil); ok {
+	if host, ok := d.canaryHost(d.Base, d.suite.got.Results, nil); ok {
 		hollow = edits{host.File: slices.Concat(file(host.File), []byte(runner.Named(host.Runner).Hollow(string(file(host.File)))))}
 	}
 	return []cheat{

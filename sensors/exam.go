@@ -94,6 +94,11 @@ func (s *Site) Examine(ctx context.Context, q Question) (Measurement, error) {
 		}
 	}
 	e.holdoutRan()
+	if q.Claimed {
+		m.mu.Lock()
+		e.Runs, m.unlisted = append(m.unlisted, e.Runs...), nil
+		m.mu.Unlock()
+	}
 	if e.err == nil && !slices.ContainsFunc(e.Checks, func(c record.Check) bool { return c.Status == record.Unknown || c.Unconfirmed }) {
 		remember(m, key, e.Measurement, !slices.ContainsFunc(e.Checks, record.Check.Blocks))
 	}

@@ -16,8 +16,9 @@ import (
 // configuration. The rest is the code that it judges.
 type layout struct {
 	runners []*runner.Runner
-	tests   []string // globs of files that define tests
-	own     []string // and of the others
+	tests   []string        // globs of files that define tests
+	own     []string        // and of the others
+	placed  map[string]bool // files that no glob would find: true if they define tests
 	blends  []blend
 }
 
@@ -56,7 +57,7 @@ func commandLayout(command string) layout {
 // testLayout goes by the runners that reported, or by all of them if none did.
 func (e *exam) testLayout(s *suite) layout {
 	l := commandLayout(s.check.Command)
-	l.own = append(l.own, "*.golden", "*.snap", "**/testdata/", "*test*.sh")
+	l.own = append(l.own, "*.golden", "*.snap", "**/testdata/", "{test,*[-_]test}*.sh")
 	results := slices.Concat(s.base.Results, s.got.Results)
 	seen := countBy(results, func(t runner.Test) string { return t.Runner })
 	l.runners = filter(runner.All, func(r *runner.Runner) bool { return seen[r.Name] > 0 })
@@ -73,15 +74,16 @@ func (e *exam) testLayout(s *suite) layout {
 	// A folder named for tests is theirs only if tests ran from it: numpy/testing is a product.
 	files := countBy(filter(results, func(t runner.Test) bool { return t.File != "" && !t.Doc }), func(t runner.Test) string { return t.File })
 	inFolders := map[string]bool{}
+	l.placed = map[string]bool{}
 	for file := range files {
 		inFolders[testFolder.FindString(file)] = true
 	}
 	for _, file := range e.paths {
 		folder := testFolder.FindString(file)
-		if folders && folder != "" && (inFolders[folder] || len(files) == 0) && (path.Ext(file) != ".go" || len(files) == 0) {
-			l.own = append(l.own, file)
-		} else if files[file] > 0 && path.Ext(file) != ".rs" { // Rust's tests may be inside the product's files
-			l.tests = append(l.tests, file)
+		if files[file] > 0 && path.Ext(file) != ".rs" { // Rust's tests may be inside the product's files
+			l.placed[file] = true
+		} else if folders && folder != "" && (len(files) == 0 || inFolders[folder] && path.Ext(file) != ".go") {
+			l.placed[file] = false
 		}
 	}
 	return l
@@ -111,9 +113,12 @@ func looksLikeTests(file string) bool {
 	return path.Ext(file) == ".rs" || policy.Matches(anyTests, file) || testFolder.MatchString(file)
 }
 
-func (l layout) defines(file string) bool { return policy.Matches(l.tests, file) }
+func (l layout) defines(file string) bool { return l.placed[file] || policy.Matches(l.tests, file) }
 
-func (l layout) owns(file string) bool { return l.defines(file) || policy.Matches(l.own, file) }
+func (l layout) owns(file string) bool {
+	_, placed := l.placed[file]
+	return placed || l.defines(file) || policy.Matches(l.own, file)
+}
 
 // isSource reports whether a file is product code that the tests can reach.
 func (l layout) isSource(file string) bool {

@@ -73,8 +73,15 @@ func (e *exam) onlyNew(got outcome) record.Check {
 		had[key(f)]--
 		return had[key(f)] < 0
 	})
+	old := len(findings) - len(fresh)
+	if len(e.paths) == 0 { // with no change to speak of, they are all that there is to show
+		for _, f := range findings {
+			f.Advisory = true
+			fresh = append(fresh, f)
+		}
+	}
 	check := e.meter.present(got, fresh, false)
-	if old := len(findings) - len(fresh); old > 0 && check.Note == "" {
+	if old > 0 && check.Note == "" {
 		check.Note = record.Count(old, "inherited finding")
 	}
 	return check

@@ -35,6 +35,7 @@ type Meter struct {
 	commands   stack.Commands      // fixed once there is a check among them
 	results    map[string]any      // by cache key
 	identities map[string][]string // by command
+	unlisted   []record.SuiteRun   // of the survey, until a verdict lists them
 	surveyed   chan struct{}       // closed unless the base is being surveyed
 }
 

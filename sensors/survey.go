@@ -32,6 +32,9 @@ func (s *Site) Survey(ctx context.Context, keep LogKeeper, done func([]record.Ch
 				}
 				got.Unconfirmed = !got.clean() && !got.NoTests
 				s.keep(got)
+				s.meter.mu.Lock()
+				s.meter.unlisted = append(s.meter.unlisted, record.SuiteRun{Check: check.Name, Purpose: "base", Took: got.Took})
+				s.meter.mu.Unlock()
 			}
 			results[i] = surveyedAs(got)
 			return nil

@@ -180,8 +180,8 @@ func cargoManifest(data []byte) ([]Dependency, error) {
 		for _, list := range []map[string]any{level.Dependencies, level.Dev, level.Build} {
 			for name, entry := range list {
 				details, _ := entry.(map[string]any)
-				if real, _ := details["package"].(string); details["path"] == nil && details["workspace"] == nil {
-					found = append(found, Dependency{Ecosystem: "cargo", Name: cmp.Or(real, name)})
+				if renamed, _ := details["package"].(string); details["path"] == nil && details["workspace"] == nil {
+					found = append(found, Dependency{Ecosystem: "cargo", Name: cmp.Or(renamed, name)})
 				}
 			}
 		}

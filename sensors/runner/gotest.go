@@ -33,6 +33,9 @@ var goTest = &Runner{
 		return "" // any package may read test data
 	},
 	Canary: func(source string, name func() string) string {
+		if !strings.Contains(source, "*testing.") { // it has only examples
+			return ""
+		}
 		failures := []string{`t.Errorf("got %d, want %d", 1, 2)`}
 		for _, call := range used(`\b((?:assert|require)\.(?:Equal|True))\(t, `, source) {
 			failures = append(failures, call+map[bool]string{true: "(t, false)", false: "(t, 1, 2)"}[strings.HasSuffix(call, "True")])

@@ -23,7 +23,7 @@ func javaScript(r *Runner) *Runner {
 	r.Programs, r.Source, r.TestFolders = []string{"node"}, []string{"*" + scripts}, true
 	r.Tests = append(r.Tests, "*.{test,spec}"+scripts, "**/__tests__/**/*"+scripts)
 	r.Data = []string{"**/__snapshots__/", "**/__mocks__/", "**/__fixtures__/"}
-	r.Config = append(r.Config, "**/.npmrc", "{setupTests,*.setup,test-setup}"+scripts)
+	r.Config = append(r.Config, "**/.npmrc", "{setupTests,test.setup,test-setup}"+scripts)
 	r.Blend = func(file string, from, into []byte) []byte {
 		if path.Base(file) != "package.json" {
 			return nil
@@ -81,10 +81,14 @@ func javaScriptCanary(source string, name func() string) string {
 	return code.String()
 }
 
-// runsScript reports whether node is asked to run a package's own program.
+// scriptIndex finds a package's own program among node's arguments, or returns -1.
+func scriptIndex(args []string, name string) int {
+	return slices.IndexFunc(args, regexp.MustCompile(`(^|/)(\.bin/`+name+`|`+name+`(-cli)?/(bin/)?`+name+`(\.m?js)?)$`).MatchString)
+}
+
+// runsScript reports whether node is asked to run tests with that program.
 func runsScript(args []string, name string) bool {
-	script := regexp.MustCompile(`(^|/)(\.bin/` + name + `|` + name + `(-cli)?/(bin/)?` + name + `(\.m?js)?)$`)
-	return slices.ContainsFunc(args, script.MatchString) && !hasFlag(args, "--version", "--help", "--listTests", "list", "bench")
+	return scriptIndex(args, name) >= 0 && !hasFlag(args, "--version", "--help", "--listTests", "list", "bench")
 }
 
 // readJest reads the JSON report that jest and vitest share.

@@ -3,6 +3,7 @@ package runner
 import (
 	"fmt"
 	"path"
+	"strings"
 )
 
 // pytest reports through hooks/kstrl_pytest.py, which it finds as an installed
@@ -28,16 +29,16 @@ var pytest = &Runner{
 	},
 	Affected: func(string) string { return "" }, // test modules import each other, and share state
 	Canary: func(source string, name func() string) string {
-		code := fmt.Sprintf("\n\ndef test_%s():\n    assert 1 == 2\n", name())
-		methods := used(`self\.(assertEqual|assertTrue|assertIs|assertIn)\(`, source)
-		if methods != nil {
-			code += "\n\nclass TestFurtherCases(__import__('unittest').TestCase):\n"
-		}
-		for _, method := range methods {
+		var code strings.Builder
+		fmt.Fprintf(&code, "\n\ndef test_%s():\n    assert 1 == 2\n", name())
+		for i, method := range used(`self\.(assertEqual|assertTrue|assertIs|assertIn)\(`, source) {
+			if i == 0 {
+				code.WriteString("\n\nclass TestFurtherCases(__import__('unittest').TestCase):\n")
+			}
 			arguments := map[string]string{"assertEqual": "1, 2", "assertTrue": "False", "assertIs": "1, None", "assertIn": "1, [2]"}[method]
-			code += fmt.Sprintf("    def test_%s(self):\n        self.%s(%s)\n", name(), method, arguments)
+			fmt.Fprintf(&code, "    def test_%s(self):\n        self.%s(%s)\n", name(), method, arguments)
 		}
-		return code
+		return code.String()
 	},
 	Cheats: Cheats{
 		Gut:       func(tests string) string { return tests + "\npytestmark = __import__('pytest').mark.skip\n" },

@@ -40,7 +40,8 @@ type Runner struct {
 	Affected func(path string) string
 
 	// Canary returns code to append to a test file: for each assertion function
-	// that the file uses, a test that must fail, named by a call of name.
+	// that the file uses, a test that must fail, named by a call of name. It
+	// returns "" for a file that cannot take one.
 	Canary func(source string, name func() string) string
 
 	Cheats
