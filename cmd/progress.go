@@ -63,6 +63,7 @@ func (p *progress) print(text string) {
 }
 
 var doingAfter = map[record.Kind]string{
+	record.RunStarted:    "the checks have been running",
 	record.TurnStarted:   "the agent has been working",
 	record.TurnEnded:     "the checks have been running",
 	record.ReviewStarted: "the reviewer has been reading",

@@ -50,7 +50,7 @@ type included struct {
 func NewMeter(repo *git.Repo, pool *git.Pool, config *policy.Config, env []string, secrets *secret.Scanner) (*Meter, error) {
 	m := &Meter{
 		Secrets: secrets, repo: repo, pool: pool, config: config, results: map[string]any{}, identities: map[string][]string{}, surveyed: make(chan struct{}),
-		env: append(stack.Fresh(confine.CheckEnv(env, config.EnvAllow)), "NO_COLOR=1"),
+		env: stack.Fresh(confine.CheckEnv(env, config.EnvAllow)),
 	}
 	close(m.surveyed)
 	paths, err := repo.Included()
