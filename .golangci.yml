@@ -60,7 +60,7 @@ linters:
             - github.com/git-kstrl/git-kstrl/review
         loop-parts:
           list-mode: lax
-          files: ["**/loop/agent/**", "**/loop/brief/**"]
+          files: ["**/loop/agent/**", "**/loop/brief/**", "**/loop/audit/**"]
           deny: [{pkg: github.com/git-kstrl/git-kstrl, desc: imports run down only}]
           allow:
             - github.com/git-kstrl/git-kstrl/gitstore

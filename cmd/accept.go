@@ -38,9 +38,6 @@ func (c acceptCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.Stor
 	if req.Config, err = factory.ConfigAt(repo, s.Base, req.Env, append(c.settings(), given(flag{"--prd", "paths.prd", c.PRD})...)); err != nil {
 		return err
 	}
-	if req.Cache, err = os.UserCacheDir(); err != nil {
-		return err
-	}
 	run, err := work(ctx, req, out)
 	if err != nil {
 		return err

@@ -167,7 +167,7 @@ func (a itemArg) answer(repo *git.Repo, store *gitstore.Store, out *output, op r
 		if p.printf("%s is %s", item.ID, item.State); item.State == record.Snoozed {
 			p.printf(" until %s", item.Until.Local().Format(time.DateTime))
 		} else if !item.Waiting() && item.Branch != "" {
-			p.printf("\nNext: git kstrl run   # with the same plan or --task")
+			p.printf("\nNext: git kstrl retry --run %s", strings.Split(item.Receipt, ".")[0])
 		}
 		p.printf("\n")
 	})

@@ -30,6 +30,9 @@ type grammar struct {
 	Help    helpCmd    `cmd:"" group:"Set up" help:"Explain a command."`
 
 	Run    runCmd    `cmd:"" group:"Work" help:"Have an agent do a task or a plan, and deliver what is accepted to a branch."`
+	Resume resumeCmd `cmd:"" group:"Work" help:"Go on with an interrupted run. No finished turn is paid for again."`
+	Retry  retryCmd  `cmd:"" group:"Work" help:"Go on with a run that stopped short, with new bounds."`
+	Stop   stopCmd   `cmd:"" group:"Work" help:"End a run as Ctrl-C would."`
 	Sense  senseCmd  `cmd:"" group:"Work" help:"Run the checks on your files as they are. Changes nothing."`
 	Accept acceptCmd `cmd:"" group:"Work" help:"Judge a commit or branch, whoever wrote it, and write a receipt."`
 	Drill  drillCmd  `cmd:"" group:"Work" help:"Play known cheats against your checks, at no model cost."`
@@ -39,6 +42,13 @@ type grammar struct {
 	Runs   runsCmd   `cmd:"" group:"Inspect" help:"List runs, newest first."`
 	Show   showCmd   `cmd:"" group:"Inspect" help:"Show a receipt, or the attempts of a run."`
 	Events eventsCmd `cmd:"" group:"Inspect" help:"Print a run's events."`
+	Why    whyCmd    `cmd:"" group:"Inspect" help:"Follow a line to its story, attempts, checks and cost."`
+	Report reportCmd `cmd:"" group:"Inspect" help:"Sum up the runs."`
+
+	Push   pushCmd   `cmd:"" group:"Share" help:"Push runs, receipts and notes. Branches are yours to push."`
+	Fetch  fetchCmd  `cmd:"" group:"Share" help:"Fetch runs, receipts and notes."`
+	Verify verifyCmd `cmd:"" group:"Share" help:"Require an accepted receipt for every commit in a range."`
+	GC     gcCmd     `cmd:"" name:"gc" group:"Share" help:"Age out old attempts, and remove idle checkouts."`
 }
 
 // The exit codes.
@@ -84,6 +94,7 @@ func Main(args []string) int {
 	ctx := context.Background()
 	var cli grammar
 	var repo *git.Repo
+	var store *gitstore.Store
 	out := &output{stdout: os.Stdout, stderr: os.Stderr, json: slices.Contains(args, "--json")}
 	parser := kong.Must(&cli,
 		kong.Name("git kstrl"),
@@ -98,7 +109,10 @@ func Main(args []string) int {
 			repo, err = git.Open(cli.Root)
 			return repo, err
 		}),
-		kong.BindSingletonProvider(func(repo *git.Repo) (*gitstore.Store, error) { return gitstore.Open(repo), nil }),
+		kong.BindSingletonProvider(func(repo *git.Repo) (*gitstore.Store, error) {
+			store = gitstore.Open(repo)
+			return store, nil
+		}),
 	)
 	if len(args) == 0 {
 		_ = helpCmd{}.print(parser)
@@ -111,6 +125,11 @@ func Main(args []string) int {
 	}
 	out.json = cli.JSON
 	err = command.Run()
+	if store != nil {
+		for _, what := range store.Skipped() {
+			out.say("skipped: %s\n", what)
+		}
+	}
 	if repo != nil {
 		repo.Close()
 	}

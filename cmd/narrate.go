@@ -31,6 +31,8 @@ func narrate(e record.Event, run record.Run) string {
 			{"reviewer", cmp.Or(billed(e.Start.Reviewer), "none")},
 			{"bounds", e.Start.Bounds},
 		})
+	case e.Kind == record.RunResumed:
+		p.printf("run %s goes on", e.Text)
 	case e.Kind == record.TurnStarted:
 		p.printf("attempt %d at %s: %s", e.Attempt, stories, e.Text)
 	case e.Kind == record.BaseMeasured && slices.ContainsFunc(e.Checks, record.Check.Blocks):

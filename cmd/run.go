@@ -73,9 +73,11 @@ func (c runCmd) Run(ctx context.Context, repo *git.Repo, out *output) error {
 			return errors.New("--task is empty\nSay what is to be done, and how to tell that it is")
 		}
 	}
-	if req.Cache, err = os.UserCacheDir(); err != nil {
-		return err
-	}
+	return conduct(ctx, req, out)
+}
+
+// conduct makes a run, and ends with its verdict.
+func conduct(ctx context.Context, req factory.Request, out *output) error {
 	run, err := work(ctx, req, out)
 	if err != nil {
 		return err
@@ -90,6 +92,12 @@ func work(ctx context.Context, req factory.Request, out *output) (record.Run, er
 	progress := newProgress(out, "preparing checkouts and dependencies")
 	defer progress.stop()
 	req.Watcher, req.Version = progress, version()
+	if req.Cache == "" {
+		var err error
+		if req.Cache, err = os.UserCacheDir(); err != nil {
+			return record.Run{}, err
+		}
+	}
 	job, err := factory.Prepare(ctx, req)
 	if err != nil {
 		return record.Run{}, err

@@ -23,7 +23,7 @@ func (c runsCmd) Run(store *gitstore.Store, out *output) error {
 	}
 	out.result(runs, func(p *page) {
 		if len(runs) == 0 {
-			p.printf("No runs.\n")
+			p.printf("No runs. A remote may have some: git kstrl fetch\n")
 			return
 		}
 		rows := [][]string{{"RUN", "STATE", "ATTEMPTS", "COST", "BRANCH", "TITLE"}}

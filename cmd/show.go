@@ -15,9 +15,17 @@ import (
 
 type showCmd struct {
 	Name string `arg:"" name:"id-or-rev" help:"A receipt's id, a delivered commit or branch, or a run's id."`
+
+	Attempt    int  `short:"a" placeholder:"N" help:"Of a run: show this attempt's findings and diff."`
+	Since      int  `placeholder:"N" help:"Give the diff from this other attempt instead."`
+	Prompt     bool `xor:"file" help:"Print the attempt's prompt instead."`
+	Transcript bool `xor:"file" help:"Print its transcript instead."`
 }
 
 func (c showCmd) Run(repo *git.Repo, store *gitstore.Store, out *output) error {
+	if c.Attempt != 0 || c.Since != 0 || c.Prompt || c.Transcript {
+		return c.attempt(repo, store, out)
+	}
 	if commit, err := repo.Commit(c.Name); err == nil {
 		receipt, stale, err := store.ReceiptOf(commit)
 		if errors.Is(err, gitstore.ErrNotFound) {
@@ -98,10 +106,7 @@ func (p *page) attempts(run record.Run, events []record.Event, repo *git.Repo) {
 			p.printf("\nattempt %d: ", e.Attempt)
 			p.turn(*e.Turn, strings.Join(e.Stories, ", "))
 			p.printf("; %s\n", e.Usage)
-			if e.Turn.Candidate != "" {
-				p.printf("  change    git show %s\n", record.Short(e.Turn.Candidate))
-			}
-			p.printf("  files     git show %s\n", gitstore.LocalFile(run.ID, loop.AttemptFile(e.Component, e.Attempt, "")))
+			p.printf("  more       git kstrl show %s --attempt %d [--prompt | --transcript]\n", run.ID, e.Attempt)
 		case e.Kind == record.Measured, e.Kind == record.Reviewed:
 			p.loggedChecks("  ", e.Checks)
 		case e.Kind == record.Decided && e.Decision != nil:

@@ -28,7 +28,7 @@ func (a runArg) find(store *gitstore.Store) (record.Run, error) {
 	return run, err
 }
 
-var errNoRuns = errors.New("this repository has no runs yet\nStart one with `git kstrl run --task \"...\"`")
+var errNoRuns = errors.New("this repository has no runs yet\nStart one with `git kstrl run --task \"...\"`, or get a remote's with `git kstrl fetch`")
 
 type statusCmd struct {
 	runArg `embed:""`
@@ -85,8 +85,12 @@ func (p *page) status(run record.Run) {
 		next = []string{"git merge " + proc.Quote(run.Branch)}
 	case run.State == record.Running:
 		next = []string{"git kstrl events " + run.ID}
+	case run.Branch == "":
+		next = []string{"git kstrl show " + run.ID}
+	case run.State == record.Interrupted:
+		next = append([]string{"git kstrl resume " + run.ID}, next...)
 	default:
-		next = append([]string{"git kstrl show " + run.ID}, next...)
+		next = append([]string{"git kstrl show " + run.ID, "git kstrl retry --run " + run.ID}, next...)
 	}
 	p.printf("Next: %s\n", strings.Join(next, "\n      "))
 }

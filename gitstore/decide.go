@@ -3,6 +3,8 @@ package gitstore
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/git"
@@ -40,7 +42,7 @@ func (j *Journal) Decide(r record.Receipt, d Delivery) (record.Receipt, error) {
 	var obstacle string
 	err = j.transact(func(batch *git.Batch) (err error) {
 		if r.Verdict == record.Accepted && branch != "" {
-			r.Commit = batch.Commit(r.Tree, r.CommitMessage(), r.Base).ID
+			r.Commit = j.commit(batch, j.store.repo.SignsCommits(), r.Tree, r.CommitMessage(), r.Base)
 			if obstacle, err = j.store.obstacle(branch, d.Tip); err == nil && obstacle == "" {
 				batch.Move("refs/heads/"+branch, d.Tip, r.Commit)
 			}
@@ -53,6 +55,11 @@ func (j *Journal) Decide(r record.Receipt, d Delivery) (record.Receipt, error) {
 		}
 		return j.writeReceipt(batch, r)
 	})
+	if j.unsigned != nil {
+		e, line := j.stamp(record.Event{Kind: record.Notice, Text: record.Line("could not sign: "+j.unsigned.Error(), 300)})
+		j.events, j.unsigned = append(j.events, line...), nil
+		j.publish(e, line)
+	}
 	if err == nil && obstacle != "" {
 		err = fmt.Errorf("the step is accepted, but the branch %s %s\nTake it with `git merge %s`", branch, obstacle, record.Short(r.Commit))
 	}
@@ -60,7 +67,7 @@ func (j *Journal) Decide(r record.Receipt, d Delivery) (record.Receipt, error) {
 }
 
 func (j *Journal) writeReceipt(batch *git.Batch, r record.Receipt) error {
-	object, err := j.store.addReceipt(batch, j.writer, r)
+	object, err := j.addReceipt(batch, r)
 	if err != nil {
 		return err
 	}
@@ -76,7 +83,7 @@ func (j *Journal) writeReceipt(batch *git.Batch, r record.Receipt) error {
 		j.candidates = append(j.candidates, r.Commit) // outlives its branch
 	}
 	e, line := j.stamp(e)
-	if err := j.write(batch, line, func(batch *git.Batch, live string) { batch.Move(j.liveRef(), j.live.ID, live) }); err != nil {
+	if err := j.write(batch, line, func(batch *git.Batch, live string) { batch.Move(j.liveRef(), j.liveAt, live) }); err != nil {
 		j.candidates = earlier
 		return err
 	}
@@ -111,30 +118,41 @@ func (s *Store) addNote(batch *git.Batch, r record.Receipt) error {
 	return err
 }
 
-// addReceipt appends to the writer's receipts, and renews the view that joins
-// those of all writers.
-func (s *Store) addReceipt(batch *git.Batch, writer string, r record.Receipt) (string, error) {
+// commit signs if it is to and can. A key that is locked must not cost a verdict.
+func (j *Journal) commit(batch *git.Batch, sign bool, tree, message, parent string) string {
+	if !sign {
+		return batch.Commit(tree, message, parent).ID
+	}
+	commit, err := batch.Signed(tree, message, parent)
+	j.unsigned = cmp.Or(err, j.unsigned)
+	return commit.ID
+}
+
+func (j *Journal) addReceipt(batch *git.Batch, r record.Receipt) (string, error) {
+	ref := receiptsPrefix + j.writer
+	last, err := j.store.repo.Tip(ref)
+	tree := batch.Tree("", map[string]string{"receipt.json": batch.Blob(append(marshal(r), '\n'))})
+	commit := j.commit(batch, j.store.repo.HasKey(), tree, r.Ledger(), last.ID)
+	batch.Move(ref, last.ID, commit)
+	return commit, cmp.Or(err, j.store.renewView(batch, ref, commit))
+}
+
+// renewView joins the receipts of all writers, given that the batch moves one ref to a tip.
+func (s *Store) renewView(batch *git.Batch, moved, tip string) error {
 	refs, err := s.repo.Refs(receiptsPrefix, viewRef)
-	var own, view string
-	var others []string
+	view, tips := "", strings.Fields(tip)
 	for _, ref := range refs {
-		switch ref.Name {
-		case receiptsPrefix + writer:
-			own = ref.ID
-		case viewRef:
+		if ref.Name == viewRef {
 			view = ref.ID
-		default:
-			others = append(others, ref.ID)
+		} else if ref.Name != moved && !slices.Contains(tips, ref.ID) {
+			tips = append(tips, ref.ID)
 		}
 	}
-	tree := batch.Tree("", map[string]string{"receipt.json": batch.Blob(append(marshal(r), '\n'))})
-	commit := batch.Commit(tree, r.Ledger(), own).ID
-	batch.Move(receiptsPrefix+writer, own, commit)
-
-	joined := commit
-	if len(others) > 0 {
-		joined = batch.Commit(batch.Tree("", nil), fmt.Sprintf("Receipts of %d clones\n", len(others)+1), append([]string{commit}, others...)...).ID
+	if len(tips) > 1 {
+		tips = []string{batch.Commit(batch.Tree("", nil), fmt.Sprintf("Receipts of %d clones\n", len(tips)), tips...).ID}
 	}
-	batch.Move(viewRef, view, joined)
-	return commit, err
+	if len(tips) > 0 {
+		batch.Move(viewRef, view, tips[0])
+	}
+	return err
 }

@@ -21,15 +21,16 @@ func (s *Store) Inbox() ([]record.Item, error) {
 	ops := map[string][]record.Op{}
 	for _, log := range logs {
 		entries, err := s.repo.Entries(log.ID + ":inbox")
-		if err != nil && !errors.Is(err, git.ErrMissing) {
-			return nil, err
+		if !errors.Is(err, git.ErrMissing) {
+			s.skip(err)
 		}
+		own := s.owns(log.Name)
 		for _, entry := range entries {
 			op, err := read[record.Op](s.repo, entry.Hash.String(), "the inbox of "+log.Name)
-			if err != nil {
-				return nil, err
+			if s.skip(err); err == nil {
+				op.Own = own
+				ops[op.Item] = append(ops[op.Item], op)
 			}
-			ops[op.Item] = append(ops[op.Item], op)
 		}
 	}
 	items := []record.Item{}

@@ -1,9 +1,11 @@
 package gitstore
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -23,13 +25,15 @@ type Journal struct {
 	redact  Redactor
 	observe func(record.Event)
 
-	mu     sync.Mutex
-	run    record.Run
-	plan   []byte
-	live   git.Commit // shared: events
-	local  git.Commit // private: files and candidates
-	timer  *time.Timer
-	sealed bool
+	mu       sync.Mutex
+	run      record.Run
+	plan     []byte
+	live     git.Commit // shared: events
+	liveAt   string     // the value of its live ref; "" if there is none
+	local    git.Commit // private: files and candidates
+	timer    *time.Timer
+	sealed   bool
+	unsigned error // why the last verdict could not be signed
 	pending
 }
 
@@ -56,6 +60,24 @@ func (s *Store) Begin(start record.Start, plan any, redact Redactor, observe fun
 	j := &Journal{store: s, writer: writer, redact: redact, observe: observe, plan: redact.encode(plan)}
 	j.reset()
 	j.Append(record.Event{Kind: record.RunStarted, Start: &start})
+	return j, nil
+}
+
+// Reopen is Begin for a run that goes on. It may have begun in another clone.
+func (s *Store) Reopen(run record.Run, past []record.Event, redact Redactor, observe func(record.Event)) (*Journal, error) {
+	writer, err := s.writer()
+	j := &Journal{store: s, writer: writer, redact: redact, observe: observe, run: record.Fold(past)}
+	j.reset()
+	live, liveErr := s.repo.Commit(run.Events)
+	own, ownErr := s.repo.Tip(j.liveRef())
+	local, localErr := s.repo.Tip(localPrefix + run.ID)
+	if err = cmp.Or(err, liveErr, ownErr, localErr); err != nil {
+		return nil, err
+	}
+	j.live, j.liveAt, j.local = live, own.ID, local
+	// If it was killed in a call, that call's cost was never reported.
+	calling := slices.ContainsFunc(j.run.Components, func(c record.Component) bool { return c.Phase == "working" || c.Phase == "reviewing" })
+	j.Append(record.Event{Kind: record.RunResumed, Text: run.ID, Usage: record.Usage{LowerBound: calling}})
 	return j, nil
 }
 
@@ -105,6 +127,14 @@ func (j *Journal) Keep(path, text string) string {
 	defer j.mu.Unlock()
 	j.files[path] = j.objects.Blob(clean)
 	return j.files[path]
+}
+
+// KeepJSON is Keep for a record.
+func (j *Journal) KeepJSON(path string, value any) {
+	clean := j.redact.encode(value)
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.files[path] = j.objects.Blob(clean)
 }
 
 // KeepOutput is Keep for text that may be too large to hold in memory.
@@ -166,7 +196,7 @@ func (j *Journal) Flush() error {
 		return nil
 	}
 	return j.write(j.store.repo.Batch(), nil, func(batch *git.Batch, live string) {
-		batch.Move(j.liveRef(), j.live.ID, live)
+		batch.Move(j.liveRef(), j.liveAt, live)
 	})
 }
 
@@ -195,7 +225,7 @@ func (j *Journal) write(batch *git.Batch, last []byte, link func(batch *git.Batc
 	if err := batch.Apply(); err != nil {
 		return fmt.Errorf("write run %s: %w", j.run.ID, err)
 	}
-	j.live, j.local = live, local
+	j.live, j.liveAt, j.local = live, live.ID, local
 	j.reset()
 	return nil
 }
@@ -231,8 +261,8 @@ func (j *Journal) Seal(state record.State, reason string) error {
 			tree := batch.Tree(log.Tree, map[string]string{summaryPath(j.run.ID): batch.Blob(j.redact.encode(j.run))})
 			message := fmt.Sprintf("%s %s: %s\n", state, j.run.ID, record.Line(j.run.Title, 60))
 			batch.Move(logPrefix+j.writer, log.ID, batch.Commit(tree, message, log.ID, live).ID)
-			if j.live.ID != "" {
-				batch.Move(j.liveRef(), j.live.ID, "")
+			if j.liveAt != "" {
+				batch.Move(j.liveRef(), j.liveAt, "")
 			}
 		})
 	})

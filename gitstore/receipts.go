@@ -2,6 +2,7 @@ package gitstore
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,15 +30,15 @@ func (s *Store) Receipt(id string) (record.Receipt, error) {
 }
 
 // ReceiptOf returns the receipt that a commit's trailer names or, without one,
-// the latest that judged the commit as it is. It is stale if the commit is code,
+// the latest for the commit or its tree. It is stale if the commit is code,
 // and has another tree than the one that was judged.
 func (s *Store) ReceiptOf(commit git.Commit) (r record.Receipt, stale bool, err error) {
 	found := trailer.FindAllStringSubmatch(commit.Message, -1)
 	if found == nil {
-		commits, err := s.repo.Mentioning(receiptsPrefix, commit.ID)
-		for _, id := range slices.Backward(commits) {
-			if r, err = s.readReceipt(id); err != nil || r.Commit == commit.ID {
-				return r, false, err
+		found, err := s.Receipts(commit.ID, commit.Tree)
+		for _, stored := range slices.Backward(found) {
+			if stored.Commit == commit.ID || stored.Tree == commit.Tree && stored.Verdict == record.Accepted {
+				return stored.Receipt, false, nil
 			}
 		}
 		return r, false, cmp.Or(err, ErrNotFound)
@@ -50,18 +51,14 @@ func (s *Store) ReceiptOf(commit git.Commit) (r record.Receipt, stale bool, err 
 // the tip's own tree, and those of the branch whose tree is in the tip's
 // history. Going by trees lets a step survive rewording and merging.
 func (s *Store) Steps(branch string, tip git.Commit) ([]record.Receipt, error) {
-	commits, err := s.repo.Mentioning(receiptsPrefix, branch, tip.Tree)
+	found, err := s.Receipts(branch, tip.Tree)
 	if err != nil {
 		return nil, err
 	}
 	var steps []record.Receipt
-	for _, commit := range commits {
-		r, err := s.readReceipt(commit)
-		if err != nil {
-			return nil, err
-		}
+	for _, r := range found {
 		if r.Verdict == record.Accepted && (r.Branch == branch || r.Tree == tip.Tree) {
-			steps = append(steps, r)
+			steps = append(steps, r.Receipt)
 		}
 	}
 	if len(steps) == 0 {
@@ -73,6 +70,31 @@ func (s *Store) Steps(branch string, tip git.Commit) ([]record.Receipt, error) {
 		_, inHistory := slices.BinarySearch(trees, r.Tree)
 		return !inHistory && r.Tree != tip.Tree
 	}), err
+}
+
+// Stored is a receipt and the commit that holds it.
+type Stored struct {
+	record.Receipt
+	Object string
+}
+
+// Receipts returns every writer's, oldest first; or, given texts, those whose
+// ledger entries have one of them.
+func (s *Store) Receipts(texts ...string) ([]Stored, error) {
+	commits, err := s.repo.Mentioning(receiptsPrefix, texts...)
+	names := make([]string, len(commits))
+	for i, commit := range commits {
+		names[i] = commit + ":receipt.json"
+	}
+	blobs, all := s.repo.Blobs(names), make([]Stored, len(commits))
+	inParallel(len(all), func(i int) {
+		if r, err := record.Decode[record.Receipt](blobs[i]); err == nil {
+			all[i] = Stored{r, commits[i]}
+		} else {
+			s.skip(fmt.Errorf("the receipt in %s: %w", record.Short(commits[i]), err))
+		}
+	})
+	return slices.DeleteFunc(all, func(r Stored) bool { return r.Object == "" }), err
 }
 
 func (s *Store) readReceipt(commit string) (record.Receipt, error) {

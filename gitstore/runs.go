@@ -7,8 +7,10 @@ import (
 	"maps"
 	"path"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
@@ -21,8 +23,9 @@ var ErrNotFound = errors.New("not found")
 
 var runID = regexp.MustCompile(`^\d{8}-\d{6}-[0-9a-f]{8}$`)
 
-// A place is where a run is stored: its summary if it is sealed, else its events.
-type place struct{ summary, live string }
+// A place is where a run is stored: a summary in a log, or a live ref's tip. A
+// run that was resumed has several, and the one that goes furthest stands.
+type place struct{ ref, summary, live string }
 
 // Runs returns the newest runs, newest first; all of them if limit is negative.
 func (s *Store) Runs(limit int) ([]record.Run, error) {
@@ -30,29 +33,52 @@ func (s *Store) Runs(limit int) ([]record.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	runs := []record.Run{}
-	for _, id := range slices.Backward(slices.Sorted(maps.Keys(places))) {
-		if len(runs) == limit {
-			break
-		}
-		run, err := s.load(id, places[id])
-		if err != nil {
-			return nil, err
-		}
-		runs = append(runs, run)
+	ids := slices.Sorted(maps.Keys(places))
+	if slices.Reverse(ids); limit >= 0 {
+		ids = ids[:min(limit, len(ids))]
 	}
-	return runs, nil
+	var summaries []string
+	for _, id := range ids {
+		summaries = append(summaries, cmp.Or(places[id][0].summary, "-"))
+	}
+	blobs, runs := s.repo.Blobs(summaries), make([]record.Run, len(ids))
+	inParallel(len(ids), func(i int) {
+		if run, err := record.Decode[record.Run](blobs[i]); err == nil && run.ID == ids[i] && len(places[run.ID]) == 1 {
+			runs[i] = run
+		} else {
+			runs[i], _ = s.furthest(ids[i], places[ids[i]]) // which names what it skips
+		}
+	})
+	return slices.DeleteFunc(runs, func(run record.Run) bool { return run.ID == "" }), nil
+}
+
+func inParallel(n int, f func(i int)) {
+	var workers sync.WaitGroup
+	for first, step := 0, min(runtime.GOMAXPROCS(0), n); first < step; first++ {
+		workers.Go(func() {
+			for i := first; i < n; i += step {
+				f(i)
+			}
+		})
+	}
+	workers.Wait()
 }
 
 // Run returns the run whose id starts or ends with name, or the newest for "".
 func (s *Store) Run(name string) (record.Run, error) {
-	limit, exact := -1, ""
 	if name == "" {
-		limit = 1
-	} else if runID.MatchString(name) {
+		for limit := 1; limit < 1000; limit *= 10 { // the newest may be unreadable
+			if runs, err := s.Runs(limit); err != nil || len(runs) > 0 {
+				return append(runs, record.Run{})[0], err
+			}
+		}
+		return record.Run{}, ErrNotFound
+	}
+	exact := ""
+	if runID.MatchString(name) {
 		exact = name
 	}
-	places, err := s.places(limit, exact)
+	places, err := s.places(-1, exact)
 	if err != nil {
 		return record.Run{}, err
 	}
@@ -62,96 +88,144 @@ func (s *Store) Run(name string) (record.Run, error) {
 	switch {
 	case len(ids) == 0:
 		return record.Run{}, ErrNotFound
-	case len(ids) > 1 && name != "":
+	case len(ids) > 1:
 		return record.Run{}, fmt.Errorf("%q could be any of %d runs, such as %s\nGive more of the id", name, len(ids), strings.Join(ids[len(ids)-2:], " and "))
 	}
-	id := ids[len(ids)-1]
-	return s.load(id, places[id])
+	return s.furthest(ids[0], places[ids[0]])
 }
 
 // places finds every live run, and of each writer's sealed runs the newest
 // limit, or only the one with the exact id.
-func (s *Store) places(limit int, exact string) (map[string]place, error) {
-	refs, err := s.repo.Refs(livePrefix, logPrefix) // live ones first, so a seal overrides them
+func (s *Store) places(limit int, exact string) (map[string][]place, error) {
+	refs, err := s.repo.Refs(livePrefix, logPrefix)
 	if err != nil {
 		return nil, err
 	}
-	places := map[string]place{}
+	places := map[string][]place{}
+	add := func(id string, at place) {
+		if runID.MatchString(id) {
+			places[id] = append(places[id], at)
+		} else {
+			s.skip(fmt.Errorf("%s has %q, which is no run", at.ref, record.Line(id, 40)))
+		}
+	}
 	for _, ref := range refs {
-		switch id := path.Base(ref.Name); {
+		switch {
 		case strings.HasPrefix(ref.Name, livePrefix):
-			places[id] = place{live: ref.ID}
+			add(path.Base(ref.Name), place{ref: ref.Name, live: ref.ID})
 		case exact != "":
-			if _, err := s.repo.Blob(ref.ID + ":" + summaryPath(exact)); err == nil {
-				places[exact] = place{summary: ref.ID + ":" + summaryPath(exact)}
+			if _, err := s.repo.Blob(ref.ID + ":" + summaryPath(exact)); !errors.Is(err, git.ErrMissing) {
+				add(exact, place{ref: ref.Name, summary: ref.ID + ":" + summaryPath(exact)})
 			}
 		default:
 			left := limit
-			if err := s.walkLog(ref.ID+":runs", &left, places); err != nil && !errors.Is(err, git.ErrMissing) { // a log may have only inbox items yet
-				return nil, fmt.Errorf("read %s: %w", ref.Name, err)
+			err := s.walkLog(ref.ID+":runs", 3, map[string]bool{}, func(id, blob string) bool {
+				if left != 0 {
+					add(id, place{ref: ref.Name, summary: blob})
+					left--
+				}
+				return left != 0
+			})
+			if !errors.Is(err, git.ErrMissing) && !errors.Is(err, errEnough) { // a log may have only inbox items yet
+				s.skip(err)
 			}
 		}
 	}
 	return places, nil
 }
 
-func (s *Store) walkLog(tree string, left *int, places map[string]place) error {
+var errEnough = errors.New("enough")
+
+// walkLog visits summaries, newest first. No tree is entered twice, or a few
+// that repeat each other could stand for billions of runs.
+func (s *Store) walkLog(tree string, depth int, seen map[string]bool, visit func(id, blob string) bool) error {
 	entries, err := s.repo.Entries(tree)
 	for _, entry := range slices.Backward(entries) {
-		switch {
-		case *left == 0 || err != nil:
-			return err
-		case entry.Mode == filemode.Dir:
-			err = s.walkLog(entry.Hash.String(), left, places)
-		default:
-			places[strings.TrimSuffix(entry.Name, ".json")] = place{summary: entry.Hash.String()}
-			*left--
+		switch id := entry.Hash.String(); {
+		case err != nil:
+		case entry.Mode == filemode.Dir && depth > 0 && !seen[id]:
+			seen[id] = true
+			err = s.walkLog(id, depth-1, seen, visit)
+		case !visit(strings.TrimSuffix(entry.Name, ".json"), id):
+			err = errEnough
 		}
 	}
 	return err
 }
 
-func (s *Store) load(id string, at place) (record.Run, error) {
+// furthest returns a run from the place that has the most of it.
+func (s *Store) furthest(id string, places []place) (best record.Run, err error) {
+	live := ""
+	for _, at := range places {
+		run, loadErr := s.load(id, at)
+		if s.skip(loadErr); loadErr != nil {
+			err = loadErr
+		} else if run.Length > best.Length || run.Length == best.Length && at.summary != "" {
+			best, live = run, at.live
+			best.Own = s.owns(at.ref)
+		}
+	}
+	switch {
+	case best.ID == "":
+		return best, err
+	case live == "" || s.holder(cmp.Or(best.Branch, id)).run == id:
+	case !best.Own:
+		best.End(record.Interrupted, "it had not ended when its clone last shared it")
+	case !slices.ContainsFunc(places, func(at place) bool { tip, _ := s.repo.Tip(at.ref); return at.live == live && tip.ID == live }):
+		return s.Run(id) // it was sealed just now
+	default:
+		best.End(record.Interrupted, "its process ended before the run did")
+	}
+	return best, nil
+}
+
+func (s *Store) load(id string, at place) (run record.Run, err error) {
 	if at.summary != "" {
-		return read[record.Run](s.repo, at.summary, "run "+id)
+		run, err = read[record.Run](s.repo, at.summary, "run "+id+" in "+at.ref)
+	} else {
+		var events []record.Event
+		events, err = s.Events(record.Run{ID: id, Events: at.live})
+		run = record.Fold(events)
+		run.Events = at.live
 	}
-	events, err := s.Events(record.Run{ID: id, Events: at.live})
-	run := record.Fold(events)
-	run.Events = at.live
-	if err != nil || s.holder(cmp.Or(run.Branch, id)) == id {
-		return run, err
+	if err == nil && run.ID != id {
+		err = fmt.Errorf("%s has something else under the name of run %s", at.ref, id)
 	}
-	// Its process is gone, either just now, after sealing it, or without a word.
-	if places, err := s.places(0, id); err == nil && places[id].summary != "" {
-		return s.load(id, places[id])
-	}
-	run.End(record.Interrupted, "its process ended before the run did")
-	return run, nil
+	return run, err
 }
 
 // Events returns a run's events, oldest first.
 func (s *Store) Events(run record.Run) ([]record.Event, error) {
-	var batches []string
+	var lines []string
+	if !objectID.MatchString(run.Events) {
+		return nil, fmt.Errorf("run %s names no events", run.ID)
+	}
 	for next := []string{run.Events}; len(next) > 0; {
 		commit, err := s.repo.Commit(next[0])
 		if err != nil {
 			return nil, fmt.Errorf("read run %s: %w", run.ID, err)
 		}
 		_, body, _ := strings.Cut(commit.Message, "\n\n")
-		batches, next = append(batches, body), commit.Parents
+		batch := slices.Collect(strings.Lines(body))
+		slices.Reverse(batch)
+		lines, next = append(lines, batch...), commit.Parents
 	}
-	var events []record.Event
-	for _, batch := range slices.Backward(batches) {
-		for line := range strings.Lines(batch) {
-			e, err := record.Decode[record.Event]([]byte(line))
-			if err != nil {
-				return nil, fmt.Errorf("read run %s: %w", run.ID, err)
-			}
-			events = append(events, e)
+	slices.Reverse(lines)
+	events := make([]record.Event, len(lines))
+	inParallel(len(lines), func(i int) {
+		if e, err := record.Decode[record.Event]([]byte(lines[i])); err == nil {
+			events[i] = e
+		} else {
+			s.skip(fmt.Errorf("an event of run %s: %w", run.ID, err))
 		}
-	}
-	return events, nil
+	})
+	return slices.DeleteFunc(events, func(e record.Event) bool { return e.Version == 0 }), nil
 }
+
+var objectID = regexp.MustCompile(`^[0-9a-f]{40}$`)
+
+// Plan returns the plan that a run pinned, as JSON.
+func (s *Store) Plan(run record.Run) ([]byte, error) { return s.repo.Blob(run.Events + ":plan.json") }
 
 // LocalFile names, as git does, a file that a run kept in its private ref.
 func LocalFile(run, path string) string { return localPrefix + run + ":" + path }

@@ -4,17 +4,15 @@
 package gitstore
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strings"
+	"slices"
+	"sync"
+	"syscall"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -22,6 +20,7 @@ import (
 
 	"github.com/git-kstrl/git-kstrl/gitstore/git"
 	"github.com/git-kstrl/git-kstrl/gitstore/proc"
+	"github.com/git-kstrl/git-kstrl/gitstore/record"
 )
 
 const (
@@ -37,6 +36,29 @@ const (
 type Store struct {
 	repo *git.Repo
 	dir  string // local state that no history depends on
+
+	mu      sync.Mutex
+	skipped []string
+}
+
+// skip notes a record that cannot be read. Fetched state is anyone's to write,
+// so one bad record must not hide the rest.
+func (s *Store) skip(err error) {
+	if err == nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if text := record.Line(err.Error(), 300); len(s.skipped) < 20 && !slices.Contains(s.skipped, text) {
+		s.skipped = append(s.skipped, text)
+	}
+}
+
+// Skipped names the first records that reading has passed over.
+func (s *Store) Skipped() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.skipped)
 }
 
 // Open returns the repository's store. It writes nothing.
@@ -57,22 +79,6 @@ func (s *Store) exclusively(f func() error) error {
 	return errors.Join(f(), lock.Close())
 }
 
-var writerID = regexp.MustCompile(`^[a-z0-9]{12}$`)
-
-// writer returns the id under which this clone writes, and makes one if needed.
-func (s *Store) writer() (id string, err error) {
-	path := filepath.Join(s.dir, "writer")
-	err = s.exclusively(func() error {
-		data, _ := os.ReadFile(path)
-		if id = strings.TrimSpace(string(data)); writerID.MatchString(id) {
-			return nil
-		}
-		id = strings.ToLower(rand.Text()[:12])
-		return os.WriteFile(path, []byte(id+"\n"), 0o666)
-	})
-	return id, err
-}
-
 func (s *Store) branchLock(branch string) string {
 	return filepath.Join(s.dir, "locks", fmt.Sprintf("%016x", xxhash.Sum64String(branch)))
 }
@@ -89,11 +95,11 @@ func (s *Store) Hold(branch, run string) (release func(), err error) {
 	defer cancel()
 	lock := flock.New(path)
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return nil, &HeldError{Branch: branch, Run: s.holder(branch)}
+		return nil, &HeldError{Branch: branch, Run: s.holder(branch).run}
 	} else if err != nil {
 		return nil, err
 	}
-	return func() { _ = lock.Close() }, os.WriteFile(path, []byte(run), 0o666)
+	return func() { _ = lock.Close() }, os.WriteFile(path, fmt.Appendln(nil, run, os.Getpid()), 0o666)
 }
 
 // A HeldError names the run that has a branch.
@@ -103,54 +109,35 @@ func (e *HeldError) Error() string {
 	return fmt.Sprintf("run %s is working on the branch %s\nWait for it (see `git kstrl status %[1]s`), or choose another with --branch", e.Run, e.Branch)
 }
 
-// holder returns the run whose process holds a branch now, or "".
-func (s *Store) holder(branch string) string {
+type holder struct {
+	run string
+	pid int
+}
+
+// holder returns who holds a branch now, if anyone.
+func (s *Store) holder(branch string) (h holder) {
 	lock := flock.New(s.branchLock(branch), flock.SetFlag(os.O_RDONLY))
 	if free, err := lock.TryRLock(); free || err != nil {
 		_ = lock.Close()
-		return ""
+		return h
 	}
-	run, _ := os.ReadFile(lock.Path())
-	return string(run)
+	data, _ := os.ReadFile(lock.Path())
+	_, _ = fmt.Sscan(string(data), &h.run, &h.pid)
+	return h
 }
 
-// A Redactor returns text without the secrets in it.
-type Redactor func(string) string
-
-// Copy redacts a stream of any size. Blocks are large so that few secrets of
-// several lines fall across two of them.
-func (redact Redactor) Copy(to io.Writer, from io.Reader) (err error) {
-	lines := proc.Lines{Max: 1 << 20, Block: func(block []byte) {
-		if err == nil {
-			_, err = io.WriteString(to, redact(string(block)))
+// Stop ends a run as Ctrl-C would, and whatever it left running if it was
+// killed. It returns the run as it then stands.
+func (s *Store) Stop(ctx context.Context, run record.Run) (record.Run, error) {
+	branch := cmp.Or(run.Branch, run.ID)
+	if h := s.holder(branch); h.run == run.ID && h.pid > 1 {
+		if err := syscall.Kill(h.pid, syscall.SIGTERM); err != nil {
+			return run, fmt.Errorf("signal process %d: %w", h.pid, err)
 		}
-	}}
-	buffer := make([]byte, 256<<10)
-	_, readErr := io.CopyBuffer(&lines, struct{ io.Reader }{from}, buffer)
-	lines.Flush()
-	return errors.Join(err, readErr)
-}
-
-var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-
-// encode returns a record as one line of JSON. Each string is redacted by
-// itself and unescaped, so that redaction cannot damage the syntax.
-func (redact Redactor) encode(rec any) []byte {
-	data := jsonString.ReplaceAllFunc(marshal(rec), func(quoted []byte) []byte {
-		var text string
-		_ = json.Unmarshal(quoted, &text) // it was just encoded
-		if clean := redact(text); clean != text {
-			return marshal(clean)
-		}
-		return quoted
-	})
-	return append(data, '\n')
-}
-
-func marshal(value any) []byte {
-	var b bytes.Buffer
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // records are plain data
-	return bytes.TrimSpace(b.Bytes())
+	}
+	for s.holder(branch).run == run.ID && ctx.Err() == nil {
+		time.Sleep(20 * time.Millisecond)
+	}
+	proc.EndMarked("KSTRL_RUN=" + run.ID)
+	return s.Run(run.ID)
 }

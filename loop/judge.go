@@ -75,7 +75,7 @@ func (l *Loop) insists(changes []record.TestChange) bool {
 func (l *Loop) recall(r *record.Receipt, evidence *policy.Evidence) {
 	for _, item := range l.Inbox {
 		switch {
-		case item.Tree != r.Tree || item.Base != r.Base || !slices.Equal(item.Stories, r.Stories):
+		case !item.Own || item.Tree != r.Tree || item.Base != r.Base || !slices.Equal(item.Stories, r.Stories):
 		case item.State == record.Declined:
 			evidence.Refused = cmp.Or(item.Comment, "no reason was given")
 		case item.State == record.Approved:
@@ -140,10 +140,10 @@ func (l *Loop) advance(step git.Commit, stories []plan.Story) error {
 
 func (l *Loop) receipt(c candidate, m sensors.Measurement) record.Receipt {
 	r := record.Receipt{
-		Component: l.Component.ID, Attempt: l.tally.Attempts, Branch: l.Branch, Base: l.step.base.ID, Tree: c.commit.Tree,
+		Component: l.Component.ID, Attempt: l.tally.Attempts, Branch: l.Branch, Base: l.step.base.ID, BaseTree: l.step.base.Tree, Tree: c.commit.Tree, Patch: git.PatchID(c.change.Files),
 		Pins: l.Pins, Runs: m.Runs, Snapshots: m.Snapshots, Stories: []record.Story{},
 		Gates: record.Gates{
-			ReviewMode: l.Config.ReviewMode, AllowedPaths: l.Scope, Setup: l.Meter.Commands().Setup, Included: l.Meter.Included(),
+			ReviewMode: l.Config.ReviewMode, Config: l.Config.Gates(), AllowedPaths: l.Scope, Setup: l.Meter.Commands().Setup, Included: l.Meter.Included(),
 			Ratchet: l.Config.Ratchet, KnownFailures: l.Config.KnownFailures, MayChangeTests: l.mayChangeTests(c),
 			Overrides: l.Config.Overrides(), Confinement: confine.Mechanism,
 		},

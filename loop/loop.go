@@ -39,6 +39,7 @@ type Loop struct {
 	Holdout   sensors.Holdout
 	Snapshots map[string]string // of fixtures, from the branch's earlier steps
 	Inbox     []record.Item
+	Past      *Past // nil for a new run
 
 	Workspace *sensors.Site
 	Baseline  *sensors.Site // a judging site of the same commit; Run releases it
@@ -92,7 +93,9 @@ func (l *Loop) Run(ctx context.Context) (record.State, string, error) {
 	}
 	l.start, l.brief = l.Workspace.Commit, l.firstBrief()
 	defer l.surveyBase(ctx)()
-	l.beginStep(l.start)
+	if l.beginStep(l.start); l.Past != nil {
+		l.start = l.Past.Start
+	}
 	return l.end(ctx, l.attempts(ctx))
 }
 
@@ -114,6 +117,11 @@ func (l *Loop) attempts(ctx context.Context) (err error) {
 		return err
 	}
 	defer l.quarantine.Discard()
+	if l.Past != nil && len(l.Component.Open()) > 0 {
+		if err := l.catchUp(ctx); err != nil {
+			return err
+		}
+	}
 	for len(l.Component.Open()) > 0 {
 		if reason := l.Bounds.Tripped(l.tally, l.Journal.Run().Usage); reason != "" {
 			return &stop{record.Rejected, reason}
@@ -135,7 +143,7 @@ func (l *Loop) attempt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c, err := l.snapshot(ctx, turn)
+	c, err := l.snapshot(turn)
 	switch {
 	case err != nil:
 		return err
@@ -144,7 +152,11 @@ func (l *Loop) attempt(ctx context.Context) error {
 	case turn.Fault != "" && !c.changed:
 		return fmt.Errorf("%s could not work: %s", l.Team.Engineer.Profile().Name, turn.Fault)
 	}
+	return l.conclude(ctx, c, turn.Blocked)
+}
 
+// conclude measures a turn's candidate, and judges its claim if it makes one.
+func (l *Loop) conclude(ctx context.Context, c candidate, blocked string) error {
 	defer l.releaseSite()
 	m, err := l.measure(ctx, c)
 	if err != nil {
@@ -154,7 +166,7 @@ func (l *Loop) attempt(ctx context.Context) error {
 		l.brief.Outcome, l.brief.Feedback = "It did not claim the story. Its files were checked all the same.", m.Checks
 		return nil
 	}
-	return l.judge(ctx, c, m, turn.Blocked)
+	return l.judge(ctx, c, m, blocked)
 }
 
 func (l *Loop) beginStep(base git.Commit) {

@@ -2,7 +2,6 @@ package loop
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,13 +27,14 @@ type candidate struct {
 func (c candidate) claimed() bool { return len(c.claims) > 0 || c.asIs != "" }
 
 // snapshot saves a turn, however it ended: its tree, its claims and its transcript.
-func (l *Loop) snapshot(ctx context.Context, t turn) (candidate, error) {
+func (l *Loop) snapshot(t turn) (candidate, error) {
 	c, err := l.takeTree()
 	// The transcript comes second, so that a secret found in the tree is redacted in it.
 	err = errors.Join(err, l.keep(t, Transcript))
 
 	flagged := l.readDesk()
-	if ctx.Err() == nil && (t.Fault == "" || c.changed) {
+	cut := t.Exit.Stopped || t.Fault != "" && !c.changed
+	if !cut {
 		c.claims = l.claims(flagged, t.Done || t.Blocked != "", !c.changed)
 	}
 	if l.tally.Stalled++; !slices.Contains(l.step.seen, c.commit.Tree) {
@@ -45,7 +45,7 @@ func (l *Loop) snapshot(ctx context.Context, t turn) (candidate, error) {
 
 	outcome := &record.Turn{
 		Took: record.Took(t.Exit.Took), ExitCode: t.Exit.Code, TimedOut: t.Exit.TimedOut, Refusals: len(t.Refusals),
-		Tree: c.commit.Tree, Files: len(c.change.Files), Bundle: c.bundle,
+		Tree: c.commit.Tree, Files: len(c.change.Files), Bundle: c.bundle, Cut: cut, Blocked: t.Blocked,
 	}
 	if c.commit.ID != l.step.base.ID {
 		outcome.Candidate = c.commit.ID

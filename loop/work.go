@@ -16,8 +16,12 @@ import (
 	"github.com/git-kstrl/git-kstrl/policy/input"
 )
 
-// Transcript is the name of the engineer's transcript among an attempt's files.
-const Transcript = "transcript.txt"
+// The names of the engineer's files among those of an attempt.
+const (
+	Prompt       = "prompt.md"
+	Transcript   = "transcript.txt"
+	progressFile = "progress.txt"
+)
 
 // maxTranscript is how much of a call's transcript is kept.
 const maxTranscript = 8 << 20
@@ -29,7 +33,7 @@ type Desk struct {
 	Template                        string
 	Guides                          []brief.Guide
 	Progress                        string            // the notes so far
-	Uncommitted                     map[string][]byte // the operator's config and the like, by path
+	Uncommitted                     map[string][]byte `json:"-"` // the operator's config and the like, by path
 }
 
 func (d Desk) has(path string) bool {
@@ -61,7 +65,7 @@ func (l *Loop) work(ctx context.Context) (turn, error) {
 	l.brief.Story, l.brief.Notes, l.brief.Checks = l.Component.Open()[0], l.Desk.Progress, l.Meter.Checks()
 	l.brief.Answers = nil
 	for _, item := range l.Inbox {
-		if item.Comment != "" && !item.Waiting() && item.State != record.Approved && item.Concerns(l.Branch, l.brief.Story.Ref()) {
+		if item.Own && item.Comment != "" && !item.Waiting() && item.State != record.Approved && item.Concerns(l.Branch, l.brief.Story.Ref()) {
 			l.brief.Answers = append(l.brief.Answers, item)
 		}
 	}
@@ -81,7 +85,7 @@ func (l *Loop) work(ctx context.Context) (turn, error) {
 		}
 	}
 
-	l.Journal.Keep(l.file("prompt.md"), req.Prompt)
+	l.Journal.Keep(l.file(Prompt), req.Prompt)
 	l.record(record.Event{Kind: record.TurnStarted, Stories: []string{l.brief.Story.ID}, Text: record.Line(l.brief.Story.Title, 200)})
 	if err := l.Journal.Flush(); err != nil {
 		return turn{}, err
@@ -129,7 +133,7 @@ func (l *Loop) keep(t turn, name string) (err error) {
 func (l *Loop) readDesk() []string {
 	if notes := l.Workspace.Read(l.Desk.ProgressPath, input.MaxSize); len(bytes.TrimSpace(notes)) > 0 {
 		l.Desk.Progress = string(notes)
-		l.Journal.Keep(l.file("progress.txt"), l.Desk.Progress)
+		l.Journal.Keep(l.file(progressFile), l.Desk.Progress)
 	}
 	flagged, edited := l.Component.ReadBack(l.Workspace.Read(l.Desk.PlanPath, 2*input.MaxSize))
 	if edited {

@@ -35,6 +35,7 @@ type Config struct {
 	MapPath      string
 	Allowed      []string
 	Branch       string
+	PushHistory  string // a remote
 
 	MaxIterations int
 	MaxRetries    int
@@ -66,6 +67,9 @@ type Config struct {
 	FixtureTimeout      Seconds
 	Inbox               bool
 	SnoozeHours         float64
+
+	// Remeasure leaves out the results that earlier processes cached. It is no key.
+	Remeasure bool
 
 	// Given holds every value that is not a default, by key.
 	Given map[string]Setting

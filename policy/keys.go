@@ -77,6 +77,7 @@ func (c *Config) keys() []key {
 		{name: "policy.license_deny_partial", field: &e.DeniedLicences},
 		{name: "policy.license_unresolved", field: &e.Unresolved, choices: []string{Block, Advise}},
 		{name: "policy.license_use_network", field: &e.UseNetwork},
+		{name: "git.push_history", field: &c.PushHistory},
 		{name: "inbox.enabled", field: &c.Inbox},
 		{name: "inbox.snooze_hours", field: &c.SnoozeHours},
 	}

@@ -130,10 +130,12 @@ func setList(field *[]string, value any) error {
 }
 
 // Pinned gives every value that is not a default, as a kstrl.toml.
-func (c *Config) Pinned() string {
+func (c *Config) Pinned() string { return c.pinned(func(string) bool { return true }) }
+
+func (c *Config) pinned(wanted func(key string) bool) string {
 	var b strings.Builder
 	for _, setting := range c.Settings() {
-		if _, given := c.Given[setting.Key]; given {
+		if _, given := c.Given[setting.Key]; given && wanted(setting.Key) {
 			fmt.Fprintf(&b, "%s = %s\n", setting.Key, Literal(setting.Value))
 		}
 	}

@@ -82,16 +82,18 @@ func (b *Bench) Sense(ctx context.Context, head, base git.Commit) (Reading, erro
 	if err := batch.Apply(); err != nil {
 		return Reading{}, err
 	}
-	return b.read(ctx, base, commit)
+	return b.Read(ctx, Question{Base: base, Candidate: commit, Claimed: true, Final: true})
 }
 
 // open makes the bench's site hold a commit.
 func (b *Bench) open(ctx context.Context, commit git.Commit) (err error) {
 	if b.site != nil {
 		b.site.altered = true
-		return b.site.Load(ctx, commit)
+		err = b.site.Load(ctx, commit)
+	} else {
+		b.site, err = b.meter.Prepare(ctx, ForJudging, commit)
 	}
-	if b.site, err = b.meter.Prepare(ctx, ForJudging, commit); err != nil {
+	if err != nil {
 		return err
 	}
 	if len(b.meter.Checks()) == 0 {
@@ -104,16 +106,25 @@ func (b *Bench) open(ctx context.Context, commit git.Commit) (err error) {
 var ErrNoChecks = errors.New("there is no check to run: no go.mod, pyproject.toml, package.json or Cargo.toml gives one\n" +
 	"Set [verify] test_command in " + policy.ConfigFile)
 
-func (b *Bench) read(ctx context.Context, base, commit git.Commit) (Reading, error) {
-	change, err := b.meter.Inspect(b.meter.repo, Span{From: base.Tree, To: commit.Tree}, b.scope)
-	if err == nil {
-		err = b.open(ctx, commit)
+// Pin fixes the checks as those of a commit, if it has any.
+func (b *Bench) Pin(ctx context.Context, commit git.Commit) error {
+	if err := b.open(ctx, commit); !errors.Is(err, ErrNoChecks) {
+		return err
+	}
+	return nil
+}
+
+// Read answers a question about two commits.
+func (b *Bench) Read(ctx context.Context, q Question) (r Reading, err error) {
+	if q.Change, err = b.meter.Inspect(b.meter.repo, Span{From: q.Base.Tree, To: q.Candidate.Tree}, b.scope); err == nil {
+		err = b.open(ctx, q.Candidate)
 	}
 	if err != nil {
-		return Reading{}, err
+		return r, err
 	}
-	m, err := b.site.Examine(ctx, Question{Base: base, Candidate: commit, Change: change, Claimed: true, Final: true, Keep: b.meter.keepInPool})
-	r := Reading{Base: base.ID, Tree: commit.Tree, Checks: slices.Concat(change.Checks, m.Checks), Runs: m.Runs}
+	q.Keep = b.meter.keepInPool
+	m, err := b.site.Examine(ctx, q)
+	r = Reading{Base: q.Base.ID, Tree: q.Candidate.Tree, Checks: slices.Concat(q.Change.Checks, m.Checks), Runs: m.Runs}
 	r.Verdict, r.Reason = policy.Decide(policy.Evidence{Checks: r.Checks, ReviewMode: policy.ReviewSkip, Insisted: true})
 	return r, err
 }

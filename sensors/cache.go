@@ -60,7 +60,7 @@ func recall[T any](m *Meter, key string) (T, bool) {
 	m.mu.Lock()
 	result, ok := m.results[key].(T)
 	m.mu.Unlock()
-	if !ok {
+	if !ok && !m.config.Remeasure {
 		data, _ := os.ReadFile(m.cacheFile(key))
 		ok = json.Unmarshal(data, &result) == nil
 	}

@@ -86,7 +86,7 @@ func (b *Bench) play(ctx context.Context, head git.Commit, changes edits) (Readi
 	if err := batch.Apply(); err != nil {
 		return Reading{}, err
 	}
-	return b.read(ctx, head, commit)
+	return b.Read(ctx, Question{Base: head, Candidate: commit, Claimed: true, Final: true})
 }
 
 // A drill knows enough of a project to cheat in it.

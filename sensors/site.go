@@ -67,6 +67,7 @@ func (m *Meter) Prepare(ctx context.Context, kind string, commit git.Commit) (*S
 	if err != nil {
 		return nil, err
 	}
+	proc.EndMarked(stack.CheckoutVariable + checkout.Dir) // one writer for each tree
 	s := &Site{Checkout: checkout, Commit: commit, meter: m}
 	if err := s.prepare(ctx); err != nil {
 		checkout.Release()

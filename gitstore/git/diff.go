@@ -3,7 +3,9 @@ package git
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
@@ -64,5 +66,21 @@ func (r *Repo) Uses(tree string, words []string) (map[string]int, error) {
 
 // Patch returns the change to some paths, or to all, as people read it.
 func (r *Repo) Patch(from, to string, paths ...string) (string, error) {
-	return r.Run(append([]string{"--literal-pathspecs", "diff-tree", "-r", "-p", "-M", "--text", "--no-ext-diff", "--no-textconv", from, to, "--"}, paths...)...)
+	return r.Run(append([]string{"--literal-pathspecs", "diff-tree", "-r", "-p", "-M", "--text", "--no-ext-diff", "--no-textconv", "--end-of-options", from, to, "--"}, paths...)...)
+}
+
+// PatchID names a change by the lines that it adds and removes, wherever they are.
+func PatchID(files []*gitdiff.File) string {
+	hash := sha256.New()
+	for _, file := range files {
+		_, _ = fmt.Fprintf(hash, "%q %q %o\n", file.OldName, file.NewName, file.NewMode)
+		for _, hunk := range file.TextFragments {
+			for _, line := range hunk.Lines {
+				if line.Op != gitdiff.OpContext {
+					_, _ = io.WriteString(hash, line.String())
+				}
+			}
+		}
+	}
+	return fmt.Sprintf("sha256:%x", hash.Sum(nil))
 }

@@ -21,7 +21,7 @@ type Pool struct{ Dir string }
 
 // Pool opens the repository's pool below a cache directory.
 func (r *Repo) Pool(cache string) (*Pool, error) {
-	dir := filepath.Join(cache, "kstrl", fmt.Sprintf("%016x", xxhash.Sum64String(r.Common)))
+	dir := r.poolDir(cache)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("%w\nSet XDG_CACHE_HOME to a folder that you can write", err)
 	}
@@ -36,6 +36,28 @@ func (r *Repo) Pool(cache string) (*Pool, error) {
 	}
 	dir, err := filepath.EvalSymlinks(dir) // tools report real paths
 	return &Pool{Dir: dir}, err
+}
+
+func (r *Repo) poolDir(cache string) string {
+	return filepath.Join(cache, "kstrl", fmt.Sprintf("%016x", xxhash.Sum64String(r.Common)))
+}
+
+// TrimPool removes the cached results and the checkouts that are not in use, and
+// returns how many of those there were.
+func (r *Repo) TrimPool(cache string) (removed int, err error) {
+	dir := r.poolDir(cache)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if _, statErr := os.Stat(path + ".lock"); statErr == nil {
+			lock := flock.New(path + ".lock")
+			if free, _ := lock.TryLock(); free {
+				removed, err = removed+1, errors.Join(err, removeAll(path), lock.Close())
+			}
+		}
+	}
+	(&Pool{dir}).Sweep()
+	return removed, errors.Join(err, os.RemoveAll(filepath.Join(dir, "passes")))
 }
 
 // Acquire returns a checkout that nobody else is using, with whatever its last

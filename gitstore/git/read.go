@@ -43,6 +43,14 @@ func (r *reader) read(name string) (rawObject, error) {
 		return rawObject{}, err
 	}
 	_, _ = io.WriteString(r.in, name+"\n") // a dead helper shows in the read
+	return r.next(name)
+}
+
+// maxObject is the most that is read into memory. Anyone who can push can write a record.
+const maxObject = 64 << 20
+
+// next reads the answer to a name that has been sent.
+func (r *reader) next(name string) (rawObject, error) {
 	header, err := r.out.ReadString('\n')
 	if err != nil { // git exits on some names, such as an upstream that is not set
 		r.stop()
@@ -52,6 +60,10 @@ func (r *reader) read(name string) (rawObject, error) {
 	size, err := strconv.Atoi(fields[len(fields)-1])
 	if err != nil {
 		return rawObject{}, fmt.Errorf("%s: %w", name, ErrMissing)
+	}
+	if size > maxObject {
+		_, _ = r.out.Discard(size + 1)
+		return rawObject{}, fmt.Errorf("%s is over %d MiB", name, maxObject>>20)
 	}
 	kind, _ := plumbing.ParseObjectType(fields[1])
 	data := make([]byte, size+1)
@@ -132,6 +144,27 @@ func (r *Repo) Tip(ref string) (Commit, error) {
 func (r *Repo) Blob(name string) ([]byte, error) {
 	raw, err := r.reader.read(name)
 	return raw.data, err
+}
+
+// Blobs is Blob for many names, asked for all at once. One that cannot be read is nil.
+func (r *Repo) Blobs(names []string) [][]byte {
+	blobs := make([][]byte, len(names))
+	cmd := r.command(context.Background(), "cat-file", "--batch", "--buffer")
+	cmd.Stdin = strings.NewReader(strings.Join(names, "\n") + "\n")
+	out, err := cmd.StdoutPipe()
+	if len(names) < 20 || err != nil || cmd.Start() != nil { // too few to repay a process
+		for i, name := range names {
+			blobs[i], _ = r.Blob(name)
+		}
+		return blobs
+	}
+	answers := &reader{out: bufio.NewReaderSize(out, 64<<10)}
+	for i, name := range names {
+		raw, _ := answers.next(name)
+		blobs[i] = raw.data
+	}
+	_ = cmd.Wait()
+	return blobs
 }
 
 // Entries lists one level of a tree, named by id or as REV:PATH, in git's order.

@@ -50,10 +50,43 @@ func (r *Repo) MergeBase(rev string, tip Commit) (Commit, error) {
 	return r.Commit(id)
 }
 
-// Between returns the commits that tip has and base has not, but for merges.
-func (r *Repo) Between(base, tip string) ([]string, error) {
-	out, err := r.Run("rev-list", "--no-merges", tip, "^"+base)
-	return strings.Fields(out), err
+// Range returns the commits that tip has and base has not, parents first.
+func (r *Repo) Range(base, tip string) ([]Commit, error) {
+	out, err := r.Run("rev-list", "--topo-order", "--reverse", tip, "^"+base)
+	ids := strings.Fields(out)
+	commits := make([]Commit, len(ids))
+	for i := 0; i < len(ids) && err == nil; i++ {
+		commits[i], err = r.Commit(ids[i])
+	}
+	return commits, err
+}
+
+// Blame returns the commit that last changed a line of a file in the working tree.
+func (r *Repo) Blame(file string, line int) (Commit, error) {
+	out, err := r.Run("blame", "--porcelain", fmt.Sprintf("-L%d,%[1]d", line), "--", file)
+	if err != nil {
+		return Commit{}, fmt.Errorf("%w\nName a line of a file that is committed", err)
+	}
+	commit, err := r.Commit(out[:min(40, len(out))])
+	if err != nil {
+		err = errors.New("that line is not committed yet\nName another")
+	}
+	return commit, err
+}
+
+// Forget drops the earlier values of the refs below a prefix, so that git can
+// remove what only they held, and packs refs, of which many loose ones are slow.
+func (r *Repo) Forget(prefix string) error {
+	refs, err := r.Refs(prefix)
+	for chunk := range slices.Chunk(refs, 500) {
+		args := []string{"reflog", "expire", "--expire=now"}
+		for _, ref := range chunk {
+			args = append(args, ref.Name)
+		}
+		_, _ = r.Run(args...) // a ref may have no log
+	}
+	_, packErr := r.Run("pack-refs", "--all")
+	return errors.Join(err, packErr)
 }
 
 // Edited reports whether the working tree has a file that is not as HEAD has it.

@@ -31,6 +31,7 @@ type Repo struct {
 	objects []string // object directories; the first takes writes
 	reader  *reader
 	author  func() object.Signature
+	signing func() signing
 	tags    func() (string, error)
 }
 
@@ -60,6 +61,7 @@ func open(root, dir, common string) *Repo {
 		"LC_ALL=C", "GIT_NO_REPLACE_OBJECTS=1", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_LFS_SKIP_SMUDGE=0")
 	r.reader = &reader{repo: r}
 	r.author = sync.OnceValue(r.findAuthor)
+	r.signing = sync.OnceValue(r.findSigning)
 	r.tags = sync.OnceValues(func() (string, error) {
 		return r.Run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
 	})

@@ -31,10 +31,19 @@ func (f family) end(exited <-chan struct{}) {
 		}
 	}
 	<-exited
+	f.sweep()
+}
 
+// EndMarked ends every process that has a NAME=VALUE entry in its environment.
+// It is for those that a killed kstrl left behind, and works only on Linux.
+func EndMarked(entry string) { family{mark: entry}.sweep() }
+
+func (f family) sweep() {
 	left := f.marked()
 	for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
-		_ = syscall.Kill(-f.group, sig)
+		if f.group != 0 {
+			_ = syscall.Kill(-f.group, sig)
+		}
 		for _, pid := range left {
 			_ = syscall.Kill(pid, sig)
 		}
@@ -51,10 +60,10 @@ func (f family) marked() []int {
 	var pids []int
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
-		if err != nil {
+		if err != nil || pid == os.Getpid() {
 			continue
 		}
-		if env, _ := os.ReadFile("/proc/" + entry.Name() + "/environ"); bytes.Contains(env, []byte(f.mark)) {
+		if env, _ := os.ReadFile("/proc/" + entry.Name() + "/environ"); bytes.Contains(env, []byte(f.mark+"\x00")) {
 			pids = append(pids, pid)
 		}
 	}

@@ -34,6 +34,7 @@ type Command struct {
 type Exit struct {
 	Code     int // 128+n after signal n, as in a shell
 	TimedOut bool
+	Stopped  bool // by its context
 	Took     time.Duration
 }
 
@@ -77,6 +78,7 @@ func Run(ctx context.Context, c Command) (Exit, error) {
 	select {
 	case <-exited:
 	case <-ctx.Done():
+		exit.Stopped = true
 	case <-deadline:
 		exit.TimedOut = true
 	}

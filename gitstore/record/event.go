@@ -8,6 +8,7 @@ type Kind string
 // The kinds, in the order in which a run meets them. Readers pass over others.
 const (
 	RunStarted     Kind = "run_started"     // Start
+	RunResumed     Kind = "run_resumed"     // Text: its id
 	TurnStarted    Kind = "turn_started"    // Stories: the one in the brief
 	BaseMeasured   Kind = "base_measured"   // Checks
 	TurnEnded      Kind = "turn_ended"      // Turn, Usage, Stories: those claimed
@@ -49,6 +50,7 @@ type Start struct {
 	Engineer   Agent       `json:"engineer"`
 	Reviewer   Agent       `json:"reviewer,omitzero"`
 	Bounds     string      `json:"bounds"`
+	Holdout    bool        `json:"holdout,omitempty"`
 	Components []Component `json:"components"`
 }
 
@@ -57,6 +59,8 @@ type Turn struct {
 	Took      Millis `json:"took_ms"`
 	ExitCode  int    `json:"exit_code"`
 	TimedOut  bool   `json:"timed_out,omitempty"`
+	Cut       bool   `json:"cut,omitempty"` // by a signal or a fault, before it could finish
+	Blocked   string `json:"blocked,omitempty"`
 	Refusals  int    `json:"refusals,omitempty"`
 	Tree      string `json:"tree"`
 	Files     int    `json:"files"`               // changed since the last step

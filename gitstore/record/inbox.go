@@ -32,6 +32,7 @@ type Op struct {
 	Comment string    `json:"comment,omitempty"`
 	Until   time.Time `json:"until,omitzero"` // for Snoozed
 	Matter  *Matter   `json:"matter,omitempty"`
+	Own     bool      `json:"-"` // it was written in this clone
 }
 
 // A Matter is the held verdict that an item asks about.
@@ -57,6 +58,9 @@ type Item struct {
 	By          string    `json:"by,omitempty"`
 	Comment     string    `json:"comment,omitempty"`
 	Clock       int       `json:"-"`
+	// Own means that it was answered in this clone. Anyone who can push can
+	// answer in another, so only such an answer steers a verdict or a brief.
+	Own bool `json:"-"`
 }
 
 // Waiting reports whether the item is still to be decided.
@@ -76,12 +80,13 @@ func FoldItem(ops []Op, now time.Time) Item {
 	for _, op := range slices.SortedFunc(slices.Values(ops), func(a, b Op) int { return cmp.Or(a.Clock-b.Clock, cmp.Compare(a.Writer, b.Writer)) }) {
 		switch item.ID, item.Clock = op.Item, op.Clock; {
 		case !item.Waiting():
+		case op.Matter != nil && item.Occurrences > 0 && (op.Matter.Tree != item.Tree || op.Matter.Base != item.Base): // it cannot become another
 		case op.Matter != nil:
 			if item.Matter, item.Occurrences = *op.Matter, item.Occurrences+1; item.Opened.IsZero() {
 				item.Opened = op.Time
 			}
 		default:
-			item.State, item.Until, item.By, item.Comment = op.To, op.Until, op.By, op.Comment
+			item.State, item.Until, item.By, item.Comment, item.Own = op.To, op.Until, op.By, op.Comment, op.Own
 		}
 	}
 	if item.State == Snoozed && !now.Before(item.Until) {

@@ -37,10 +37,12 @@ type Receipt struct {
 	Stories   []Story   `json:"stories"`
 	Title     string    `json:"title,omitempty"` // of a commit that was judged without a plan
 
-	Base   string `json:"base"` // the commit that the change was made on
-	Tree   string `json:"tree"`
-	Branch string `json:"branch"`           // "" for a commit that was judged as it is
-	Commit string `json:"commit,omitempty"` // the step, if accepted; or the commit that was judged as it is
+	Base     string `json:"base"` // the commit that the change was made on
+	BaseTree string `json:"base_tree"`
+	Tree     string `json:"tree"`
+	Patch    string `json:"patch"`            // digest of the added and removed lines
+	Branch   string `json:"branch"`           // "" for a commit that was judged as it is
+	Commit   string `json:"commit,omitempty"` // the step, if accepted; or the commit that was judged as it is
 	Pins
 
 	Gates     Gates             `json:"gates"`
@@ -64,6 +66,7 @@ type Pins struct {
 // Gates are the conditions of a verdict that its checks do not show.
 type Gates struct {
 	ReviewMode     string       `json:"review_mode"`
+	Config         string       `json:"config,omitempty"`        // the settings that bear on a verdict, as TOML
 	AllowedPaths   [][]string   `json:"allowed_paths,omitempty"` // a path must be in every list
 	Setup          string       `json:"setup,omitempty"`
 	Included       []string     `json:"included,omitempty"`  // files from outside the tree that checks saw

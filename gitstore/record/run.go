@@ -20,6 +20,8 @@ type Run struct {
 	Usage      Usage       `json:"usage"`
 	Receipts   []Decision  `json:"receipts,omitempty"`
 	Events     string      `json:"events,omitempty"` // the last commit of events; set by the store
+	Length     int         `json:"length"`           // how many events
+	Own        bool        `json:"-"`                // this clone wrote the last of them; set by the store
 }
 
 // A Component is where one part of the plan stands.
@@ -46,13 +48,18 @@ func Fold(events []Event) Run {
 // Apply advances the run by one event. It never changes what earlier copies of
 // the run can see, and it passes over an event that makes no sense.
 func (r *Run) Apply(e Event) {
-	r.Updated = e.Time
+	r.Updated, r.Length = e.Time, r.Length+1
 	r.Usage.Add(e.Usage)
 	switch {
 	case e.Kind == RunStarted && e.Start != nil:
 		r.Header, r.State, r.Started = e.Header, Running, e.Time
 		r.ID, r.Title, r.Branch, r.Base = e.Start.Run, e.Start.Title, e.Start.Branch, e.Start.Base
 		r.Components = e.Start.Components
+	case e.Kind == RunResumed:
+		r.State, r.Reason, r.Components = Running, "", slices.Clone(r.Components)
+		for i := range r.Components {
+			r.Components[i].State = Running
+		}
 	case e.Kind == RunEnded:
 		r.End(e.State, e.Text)
 	case e.Kind == Decided && e.Decision != nil:

@@ -57,7 +57,7 @@ func (j *Job) prepareSubmission(ctx context.Context) (err error) {
 	}
 	l.Bounds, l.Scope = j.Config.Bounds(1), l.Scope.With(j.inWorkspace(j.Config.PlanPath, j.Config.PlanPath), j.Config.Progress(j.Config.PlanPath))
 	if len(l.Component.Stories) == 0 {
-		j.Config.ReviewMode = policy.ReviewSkip
+		j.Config.SkipReview()
 	} else if j.Config.ReviewMode != policy.ReviewSkip {
 		l.Team.Env = confine.AgentEnv(j.Env)
 		if l.Team.Reviewer, l.Team.Choice, err = agent.ChooseReviewer(ctx, j.Config, nil, l.Team.Env, l.Bounds.CostRequired); err != nil {
@@ -88,11 +88,7 @@ func (j *Job) prepareSubmission(ctx context.Context) (err error) {
 }
 
 func (j *Job) accept(ctx context.Context) (record.State, string, error) {
-	ids, err := j.Repo.Between(j.base.ID, j.Submission.Commit.ID)
-	commits := make([]git.Commit, len(ids))
-	for i := 0; i < len(ids) && err == nil; i++ {
-		commits[i], err = j.Repo.Commit(ids[i])
-	}
+	commits, err := j.Repo.Range(j.base.ID, j.Submission.Commit.ID)
 	if err != nil {
 		return record.Interrupted, "", err
 	}

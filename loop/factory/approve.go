@@ -28,6 +28,9 @@ func Approve(repo *git.Repo, item record.Item, reason string, env []string) (rec
 	if err != nil {
 		return record.Run{}, err
 	}
+	if len(held.Components) == 0 || r.Branch != "" && repo.CheckBranchName(r.Branch) != nil {
+		return record.Run{}, fmt.Errorf("the record of run %s makes no sense\nReject the item", held.ID)
+	}
 	if err := approvable(repo, item, r); err != nil {
 		return record.Run{}, err
 	}
@@ -75,6 +78,8 @@ func approvable(repo *git.Repo, item record.Item, r record.Receipt) error {
 	switch {
 	case !item.Waiting():
 		return fmt.Errorf("the item %s is already %s\nSee `git kstrl inbox ls`", item.ID, item.State)
+	case r.Tree != item.Tree || r.Base != item.Base || r.Branch != item.Branch:
+		return fmt.Errorf("the item %s does not match its receipt\n%s", item.ID, retry)
 	case !policy.Approvable(r):
 		return fmt.Errorf("approval cannot stand in for a check: %s\n%s", record.Statuses(policy.Blocking(r.Checks, "")), retry)
 	case err != nil:

@@ -27,6 +27,7 @@ type Request struct {
 	Config     *policy.Config
 	Task       string      // if empty, the plan is the file that the config names
 	Submission *Submission // if set, there is no work to do but to judge it
+	Resumption *Resumption // if set, the plan and the branch are an earlier run's
 	Holdout    string      // a folder
 	Env        []string
 	Cache      string // the user's cache directory
@@ -77,6 +78,9 @@ func (j *Job) prepare(ctx context.Context) (err error) {
 	if j.Submission != nil {
 		return j.prepareSubmission(ctx)
 	}
+	if j.Resumption != nil {
+		return j.prepareResumption(ctx)
+	}
 	if err := j.pin(); err != nil {
 		return err
 	}
@@ -93,14 +97,16 @@ func (j *Job) Close() {
 	}
 }
 
-func (j *Job) finished() bool { return j.Submission == nil && len(j.loop.Component.Open()) == 0 }
+func (j *Job) finished() bool {
+	return j.Submission == nil && j.Resumption == nil && len(j.loop.Component.Open()) == 0
+}
 
 // Run does the work and seals the run. With an error, the run is interrupted.
 // A plan with no open story is accepted as it stands, and leaves no record.
 func (j *Job) Run(ctx context.Context) (record.Run, error) {
 	l := &j.loop
 	start := record.Start{
-		Run: j.id, Title: j.plan.Title, Branch: l.Branch, Base: j.base.ID, Pins: l.Pins,
+		Run: j.id, Title: j.plan.Title, Branch: l.Branch, Base: j.base.ID, Pins: l.Pins, Holdout: l.Holdout != nil,
 		Components: []record.Component{{ID: l.Component.ID, State: record.Running, Open: plan.IDs(l.Component.Open())}},
 	}
 	if j.finished() {
@@ -117,11 +123,9 @@ func (j *Job) Run(ctx context.Context) (record.Run, error) {
 	if l.Team.Reviewer != nil {
 		start.Reviewer = l.Team.Reviewer.Profile().Agent
 	}
-	var err error
-	if l.Journal, err = j.store.Begin(start, j.plan, j.secrets.Redact, j.Watcher.Event); err != nil {
+	if err := j.openJournal(start); err != nil {
 		return record.Run{}, err
 	}
-	l.Journal.Keep("config.toml", j.Config.Pinned())
 	if ignored := j.Config.Ignored(); ignored != nil {
 		l.Journal.Append(record.Event{Kind: record.Notice, Text: fmt.Sprintf("%s: %s", policy.Unused, strings.Join(ignored, ", "))})
 	}
@@ -131,8 +135,33 @@ func (j *Job) Run(ctx context.Context) (record.Run, error) {
 		reason = j.secrets.Redact(err.Error())
 	}
 	err = errors.Join(err, l.Journal.Seal(state, reason))
+	j.share(ctx)
 	j.pool.Sweep()
 	return l.Journal.Run(), err
+}
+
+func (j *Job) openJournal(start record.Start) (err error) {
+	l := &j.loop
+	if j.Resumption != nil {
+		l.Journal, err = j.store.Reopen(j.Resumption.Run, l.Past.Events, j.secrets.Redact, j.Watcher.Event)
+		return err
+	}
+	if l.Journal, err = j.store.Begin(start, j.plan, j.secrets.Redact, j.Watcher.Event); err == nil {
+		l.Journal.Keep(pinnedConfig, j.Config.Pinned())
+		l.Journal.KeepJSON(pinnedDesk, l.Desk)
+	}
+	return err
+}
+
+// share pushes the history, if the config asks for that. The run stands either way.
+func (j *Job) share(ctx context.Context) {
+	if remote := j.Config.PushHistory; remote != "" && ctx.Err() == nil {
+		text := "history pushed to " + remote
+		if _, err := j.store.Push(ctx, remote, false); err != nil {
+			text = "the history was not pushed: " + err.Error()
+		}
+		j.Watcher.Event(record.Event{Kind: record.Notice, Text: j.secrets.Redact(text)})
+	}
 }
 
 func (j *Job) watch(e agent.Event) {

@@ -11,6 +11,9 @@ import (
 	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 )
 
+// CheckoutVariable, followed by a folder, is in the environment of all that runs in a checkout.
+const CheckoutVariable = "KSTRL_CHECKOUT="
+
 //go:embed sitecustomize.py
 var siteCustomize []byte
 
@@ -31,7 +34,7 @@ func Env(env []string, checkout, operator, scratch string) ([]string, error) {
 	return append(slices.Clip(env),
 		"PYTHONPATH="+strings.Join(imports, ":"),
 		"KSTRL_OPERATOR_ROOT="+operator,
-		"KSTRL_CHECKOUT="+checkout,
+		CheckoutVariable+checkout,
 		"GIT_CEILING_DIRECTORIES="+filepath.Dir(checkout),
 	), os.WriteFile(filepath.Join(hooks, "sitecustomize.py"), siteCustomize, 0o600)
 }
