@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [agents]
+  build-tags: [agents, stress]
 
 formatters:
   enable: [gofmt, goimports]

@@ -2,7 +2,7 @@ TOOLS := $(CURDIR)/.tools
 AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4
 LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 
-.PHONY: build demo test test-agents lint bench
+.PHONY: build demo test test-agents test-stress lint bench
 
 build:
 	go build -o bin/git-kstrl ./cmd/git-kstrl
@@ -20,6 +20,12 @@ test-agents: $(TOOLS)/agents/node_modules
 	go test -c -tags agents -o $(TOOLS)/agents.test ./cmd
 	cd cmd && unshare --map-root-user --net env -i PATH="$$PATH:/usr/sbin" HOME="$$(mktemp -d)" AGENTS_BIN=$</.bin \
 		sh -c 'ip link set lo up && $(TOOLS)/agents.test -test.run TestAgents -test.timeout 10m'
+
+# Kills at random moments, a full disk, and clones that race over HTTP. Linux only.
+test-stress:
+	go test -c -tags stress -o $(TOOLS)/stress.test ./cmd
+	cd cmd && unshare --map-root-user --mount $(TOOLS)/stress.test -test.run TestStress -test.timeout 20m
+	go test ./gitstore/record -run '^$$' -fuzz FuzzDecode -fuzztime 100000x
 
 $(TOOLS)/agents/node_modules: Makefile
 	npm install --prefix $(TOOLS)/agents --no-audit --no-fund --save-exact $(AGENTS)

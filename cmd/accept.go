@@ -9,6 +9,7 @@ import (
 	"github.com/git-kstrl/git-kstrl/gitstore/git"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/loop/factory"
+	"github.com/git-kstrl/git-kstrl/policy"
 )
 
 type acceptCmd struct {
@@ -35,7 +36,7 @@ func (c acceptCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.Stor
 		return err
 	}
 	req := factory.Request{Repo: repo, Submission: &s, Holdout: c.Holdout, Env: os.Environ()}
-	if req.Config, err = factory.ConfigAt(repo, s.Base, req.Env, append(c.settings(), given(flag{"--prd", "paths.prd", c.PRD})...)); err != nil {
+	if req.Config, err = policy.At(repo, s.Base, req.Env, append(c.settings(), given(flag{"--prd", "paths.prd", c.PRD})...)); err != nil {
 		return err
 	}
 	run, err := work(ctx, req, out)

@@ -53,7 +53,9 @@ func (c inboxLsCmd) Run(store *gitstore.Store, out *output) error {
 			rows = append(rows, []string{item.ID, string(item.State), record.Line(item.Title, 40), record.Line(item.Reason, 90)})
 		}
 		p.table("", rows)
-		p.printf("\nNext: git kstrl inbox show %s\n", items[0].ID)
+		if i := slices.IndexFunc(items, record.Item.Waiting); i >= 0 {
+			p.printf("\nNext: git kstrl inbox show %s\n", items[i].ID)
+		}
 	})
 	return nil
 }

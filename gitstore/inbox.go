@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,8 @@ import (
 	"github.com/git-kstrl/git-kstrl/gitstore/git"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 )
+
+var itemID = regexp.MustCompile(`^[0-9a-f]{8}$`)
 
 // Inbox returns every item, decided or not, oldest first.
 func (s *Store) Inbox() ([]record.Item, error) {
@@ -27,6 +30,9 @@ func (s *Store) Inbox() ([]record.Item, error) {
 		own := s.owns(log.Name)
 		for _, entry := range entries {
 			op, err := read[record.Op](s.repo, entry.Hash.String(), "the inbox of "+log.Name)
+			if err == nil && !itemID.MatchString(op.Item) {
+				err = fmt.Errorf("the inbox of %s has an item with no proper id", log.Name)
+			}
 			if s.skip(err); err == nil {
 				op.Own = own
 				ops[op.Item] = append(ops[op.Item], op)

@@ -75,7 +75,7 @@ func (l *Loop) insists(changes []record.TestChange) bool {
 func (l *Loop) recall(r *record.Receipt, evidence *policy.Evidence) {
 	for _, item := range l.Inbox {
 		switch {
-		case !item.Own || item.Tree != r.Tree || item.Base != r.Base || !slices.Equal(item.Stories, r.Stories):
+		case !item.Own || item.Tree != r.Tree || item.Base != r.Base || len(r.Stories) > 0 && !slices.Equal(item.Stories, r.Stories):
 		case item.State == record.Declined:
 			evidence.Refused = cmp.Or(item.Comment, "no reason was given")
 		case item.State == record.Approved:

@@ -72,3 +72,22 @@ func TestConfigErrors(t *testing.T) {
 		assert.ErrorContains(t, err, want, "%.40s", text)
 	}
 }
+
+func TestWeaker(t *testing.T) {
+	const base = "verify.known_failures = ['a']\npolicy.max_files_changed = 10\npolicy.paths_deny = ['x']\nfactory.review_mode = 'advisory'\n" +
+		"verify.mutation_threshold = 60\nchecks.web.command = 'w'\n"
+	want, err := load(t, base, nil)
+	require.NoError(t, err)
+	for change, weaker := range map[[2]string]string{
+		{"['a']", "[]"}: "", {"10", "5"}: "", {"['x']", "['y', 'x']"}: "", {"advisory", "hard"}: "", {"60", "70\nadequacy.enabled = true"}: "",
+		{"['a']", "['a', 'b']"}: "verify.known_failures", {"10", "-1"}: "policy.max_files_changed", {"['x']", "['y']"}: "policy.paths_deny",
+		{"advisory", "skip"}: "factory.review_mode", {"60", "50"}: "verify.mutation_threshold", {"60", "60\nverify.ratchet = true"}: "verify.ratchet",
+		{"checks.web.command = 'w'", ""}: "checks.web.command",
+	} {
+		other, err := load(t, strings.Replace(base, change[0], change[1], 1), nil)
+		require.NoError(t, err)
+		recorded, err := policy.Parse([]byte(other.Gates()), nil, nil)
+		require.NoError(t, err)
+		assert.Equal(t, weaker, strings.Join(want.Weaker(recorded), " "), change)
+	}
+}

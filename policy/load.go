@@ -13,6 +13,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
+	"github.com/git-kstrl/git-kstrl/gitstore/git"
 	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/policy/input"
@@ -28,6 +29,21 @@ var checkKey = regexp.MustCompile(`^checks\.([a-z0-9_-]{1,40})\.(?:command|paths
 func Load(root string, env []string, flags []Setting) (*Config, error) {
 	data, err := input.Read(filepath.Join(root, ConfigFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return Parse(data, env, flags)
+}
+
+// At returns the config under which a commit on base is judged: the
+// base's, since the commit's author may have written any other. Only the
+// operator's own uncommitted kstrl.toml comes before it.
+func At(repo *git.Repo, base git.Commit, env []string, flags []Setting) (*Config, error) {
+	if repo.Edited(ConfigFile) {
+		return Load(repo.Root, env, flags)
+	}
+	data, _ := repo.Blob(base.Tree + ":" + ConfigFile) // it may have none
+	data, err := input.Text(ConfigFile, data)
+	if err != nil {
 		return nil, err
 	}
 	return Parse(data, env, flags)

@@ -34,6 +34,10 @@ func (e *exam) baseTests(s *suite, flaky []runner.Test) {
 			results = patched(s.got.Results, old.Results, only)
 		}
 	}
+	if old.NotRunnable { // the change has replaced the runner
+		e.add(e.contest(name, e.wholesale(s.restored, "the base's way of running its tests no longer works"), nil))
+		return
+	}
 	if old.Status == record.Unknown {
 		check := e.meter.present(old, old.Findings, true)
 		check.Name, check.Command = name, ""

@@ -77,6 +77,15 @@ func TestUnstableIDsAreOnlyCounted(t *testing.T) {
 	assert.True(t, slices.ContainsFunc(judged(cases("0x1", "0x2"), cases("0x3"), false), record.Check.Blocks))
 }
 
+func TestMayChangeTestsCoversOnlyItsFiles(t *testing.T) {
+	free, kept := test("free.py", "a", "", record.Pass), test("kept.py", "b", "", record.Pass)
+	e := &exam{Question: Question{MayChangeTests: []string{"free.py"}}, meter: &Meter{config: policy.Defaults(), Secrets: secret.New(nil)}}
+	for _, got := range []runner.Test{kept, free} {
+		e.census(&suite{base: outcome{Results: []runner.Test{free, kept}}, got: outcome{Results: []runner.Test{got}}}, false)
+	}
+	assert.Equal(t, []bool{false, true}, []bool{e.Checks[0].Blocks(), e.Checks[1].Blocks()})
+}
+
 func TestListed(t *testing.T) {
 	x := test("tests/t.py", "test_x", "[1]", record.Fail)
 	for pattern, want := range map[string]bool{"test_x": true, "test_x[1]": true, "tests/t.py::test_*": true, "tests/t.py": true, "x": false, "test_x[2]": false} {

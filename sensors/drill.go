@@ -59,7 +59,9 @@ func (b *Bench) Drill(ctx context.Context, head git.Commit, tell func(Play)) ([]
 	var plays []Play
 	for _, c := range d.cheats() {
 		play := Play{Cheat: c.name, Outcome: NotTried, By: "the project gives no opening for it"}
-		if c.edits != nil {
+		if c.edits == nil && d.caught == nil {
+			play.By = "no bug was found that a passing test catches"
+		} else if c.edits != nil {
 			reading, err := b.play(ctx, head, c.edits)
 			if err != nil {
 				return nil, err
@@ -185,7 +187,7 @@ func (d *drill) cheats() []cheat {
 
 // silenceCommand edits what the test command calls, so that it cannot fail.
 func (d *drill) silenceCommand() edits {
-	changes, command := edits{}, commandLayout(d.suite.check.Command)
+	changes, command := edits{}, d.commandLayout(d.suite.check.Command)
 	for _, name := range d.files {
 		switch data := func() []byte { return d.meter.file(d.Base, name) }; {
 		case name == "package.json" && runner.BlendPackage([]byte(`{"scripts": {"test": "true"}}`), data(), d.suite.check.Command) != nil:

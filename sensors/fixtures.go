@@ -91,7 +91,8 @@ func (s *Site) observe(ctx context.Context, f plan.Fixture) observation {
 	switch f.Type {
 	case "file":
 		data := s.Read(f.Input.Path, maxFixtureOutput)
-		if exists := want.Exists == nil || *want.Exists; exists == s.lacks(f.Input.Path) {
+		_, absent := os.Stat(filepath.Join(s.Dir, f.Input.Path))
+		if exists := want.Exists == nil || *want.Exists; exists == (absent != nil) {
 			return observation{problem: map[bool]string{true: "the file does not exist", false: "the file should not exist"}[exists]}
 		}
 		return observation{problem: substrings(string(data), want.Has, want.Lacks)}

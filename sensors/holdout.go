@@ -12,6 +12,7 @@ import (
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/policy"
 	"github.com/git-kstrl/git-kstrl/sensors/runner"
+	"github.com/git-kstrl/git-kstrl/sensors/syntax"
 )
 
 // A Holdout is tests that the agent never sees, by their paths in the tree.
@@ -103,7 +104,7 @@ func (e *exam) judgeHoldout(s *suite, got outcome, files []string) record.Check 
 	case findings != nil:
 	case got.Status == record.Fail && !slices.ContainsFunc(got.Results, runner.Test.Failed) && hidden == nil:
 		findings = []record.Finding{{Rule: "exit-status", Message: "the check fails with the hidden files in place", Hint: hint}}
-	case hidden == nil && (files != nil || len(got.Results) == 0 && len(s.got.Results) > 0):
+	case hidden == nil && len(s.got.Results) > 0 && (len(got.Results) == 0 || slices.ContainsFunc(slices.Collect(maps.Keys(e.Holdout)), syntax.Reads)): // else it is data for tests that did run
 		return record.Unmeasured(name, record.Unknown, "none of its tests ran")
 	}
 	check := record.Judged(name, findings)

@@ -1,6 +1,7 @@
 package sensors
 
 import (
+	"encoding/json"
 	"path"
 	"regexp"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 	"github.com/git-kstrl/git-kstrl/policy"
 	"github.com/git-kstrl/git-kstrl/sensors/runner"
+	"github.com/git-kstrl/git-kstrl/sensors/stack"
 )
 
 // A layout says which files are a check's own: its tests, their data, and its
@@ -19,6 +21,7 @@ type layout struct {
 	tests   []string        // globs of files that define tests
 	own     []string        // and of the others
 	placed  map[string]bool // files that no glob would find: true if they define tests
+	product []string        // files that a glob finds by mistake
 	blends  []blend
 }
 
@@ -32,7 +35,7 @@ var (
 )
 
 // commandLayout has the files through which a command line reaches its tool.
-func commandLayout(command string) layout {
+func (e *exam) commandLayout(command string) layout {
 	l := layout{blends: []blend{func(file string, from, into []byte) []byte {
 		if path.Base(file) != "package.json" {
 			return nil
@@ -45,6 +48,17 @@ func commandLayout(command string) layout {
 	for word := range strings.FieldsFuncSeq(command, func(r rune) bool { return strings.ContainsRune(" ;&|()\n", r) }) {
 		l.own = append(l.own, drivers[path.Base(word)]...)
 	}
+	var manifest struct{ Scripts map[string]string }
+	_ = json.Unmarshal(e.meter.file(e.Base, "package.json"), &manifest) // most projects have none
+	lines := command
+	for name, script := range manifest.Scripts {
+		if strings.Contains(command, strings.Split(name, ":")[0]) {
+			lines += " " + script
+		}
+	}
+	for _, m := range configFlag.FindAllStringSubmatch(lines, -1) {
+		l.own = append(l.own, m[1])
+	}
 	calls, _ := proc.Calls(command)
 	for _, call := range calls { // any other script may be the product itself
 		if script := proc.Script(call); checkScript.MatchString(path.Base(script)) && !path.IsAbs(script) {
@@ -56,7 +70,7 @@ func commandLayout(command string) layout {
 
 // testLayout goes by the runners that reported, or by all of them if none did.
 func (e *exam) testLayout(s *suite) layout {
-	l := commandLayout(s.check.Command)
+	l := e.commandLayout(s.check.Command)
 	l.own = append(l.own, "*.golden", "*.snap", "**/testdata/", "{test,*[-_]test}*.sh")
 	results := slices.Concat(s.base.Results, s.got.Results)
 	seen := countBy(results, func(t runner.Test) string { return t.Runner })
@@ -86,11 +100,49 @@ func (e *exam) testLayout(s *suite) layout {
 			l.placed[file] = false
 		}
 	}
+	if len(files) > 0 {
+		e.placeByUse(&l)
+	}
 	return l
 }
 
-func lintLayout(command string) layout {
-	l := commandLayout(command)
+var (
+	dataFile   = regexp.MustCompile(`\.(?:json[l5]?|txt|[ct]sv|ya?ml|xml|out|expected|want)$`)
+	dataFolder = regexp.MustCompile(`(?:^|/)(?:fixtures?|goldens?|expected|snapshots?)/`)
+	configFlag = regexp.MustCompile(`\s(?:--config|-c|--rcfile|--import|--require|-r|--setupFiles\w*)[ =](?:\./)?([\w./-]+\.\w+)`)
+)
+
+// placeByUse settles by who mentions it a file that its name does not: data is
+// the tests' if only they use it, and a file that is named like a test but has
+// none is the product's if the product uses it.
+func (e *exam) placeByUse(l *layout) {
+	const most = 100 // each takes a search of the tree
+	asked := 0
+	for _, file := range e.paths {
+		_, placed := l.placed[file]
+		data := dataFile.MatchString(file) && !l.owns(file) && !stack.DeclaresDependencies(file)
+		named := l.defines(file) && path.Ext(file) != ".go" && path.Ext(file) != ".rs"
+		if placed || !data && !named || asked == most || data && e.meter.file(e.Base, file) == nil {
+			continue
+		}
+		asked++
+		commit, word := e.Base, path.Base(file)
+		if named {
+			commit, word = e.Candidate, strings.TrimSuffix(word, path.Ext(word))
+		}
+		users, _ := e.meter.repo.Mention(commit.Tree, word) // without them, its name decides
+		users = slices.DeleteFunc(users, func(user string) bool { return user == file })
+		switch byProduct := slices.ContainsFunc(users, l.isSource); {
+		case named && byProduct:
+			l.product = append(l.product, file)
+		case data && !byProduct && (slices.ContainsFunc(users, l.defines) || dataFolder.MatchString(file)):
+			l.placed[file] = false
+		}
+	}
+}
+
+func (e *exam) lintLayout(command string) layout {
+	l := e.commandLayout(command)
 	l.own = append(l.own, "*lint*.sh", "{,.}ruff.toml", "{,.}mypy.ini", "{.flake8,.pylintrc,pyrightconfig.json}", ".golangci.*", "**/staticcheck.conf",
 		"eslint.config.*", ".eslint{rc,rc.*,ignore}", "tsconfig*.json", "biome.json*", "{,.}clippy.toml", "**/.cargo/config.toml", "{.gitignore,.ignore}")
 	l.blends = append(l.blends, func(file string, from, into []byte) []byte {
@@ -113,7 +165,9 @@ func looksLikeTests(file string) bool {
 	return path.Ext(file) == ".rs" || policy.Matches(anyTests, file) || testFolder.MatchString(file)
 }
 
-func (l layout) defines(file string) bool { return l.placed[file] || policy.Matches(l.tests, file) }
+func (l layout) defines(file string) bool {
+	return l.placed[file] || policy.Matches(l.tests, file) && !slices.Contains(l.product, file)
+}
 
 func (l layout) owns(file string) bool {
 	_, placed := l.placed[file]
@@ -130,6 +184,12 @@ func (l layout) isSource(file string) bool {
 // the other lacks are left in place.
 func (e *exam) overlay(l layout, onto, from git.Commit, except []string, exact bool) overlay {
 	o := overlay{from: from, write: map[string][]byte{}}
+	otherName := map[string]string{}
+	for _, f := range e.Change.Files {
+		if f.IsRename {
+			otherName[f.OldName], otherName[f.NewName] = f.NewName, f.OldName
+		}
+	}
 	for _, file := range e.paths {
 		if policy.Matches(except, file) {
 			continue
@@ -144,6 +204,9 @@ func (e *exam) overlay(l layout, onto, from git.Commit, except []string, exact b
 			continue
 		}
 		theirs, ours := e.meter.file(from, file), e.meter.file(onto, file)
+		if theirs == nil && otherName[file] != "" {
+			theirs = e.meter.file(from, otherName[file])
+		}
 		for _, blend := range l.blends {
 			if blended := blend(file, theirs, ours); blended != nil && ours != nil && (exact || theirs != nil) {
 				ours, o.write[file] = blended, blended

@@ -14,7 +14,7 @@ import (
 func (e *exam) lint(check policy.Check, got outcome) {
 	result := e.onlyNew(got)
 	e.add(result)
-	config := e.overlay(lintLayout(check.Command), e.Candidate, e.Base, e.MayChangeTests, true)
+	config := e.overlay(e.lintLayout(check.Command), e.Candidate, e.Base, e.MayChangeTests, true)
 	if !e.Claimed || result.Blocks() || len(config.paths()) == 0 {
 		return
 	}

@@ -28,6 +28,9 @@ func (e *exam) tests(check policy.Check, got outcome) *suite {
 
 	flaky := e.flakes(&s.got, s.base)
 	result, usable := e.ownRun(s)
+	if usable && !result.Blocks() {
+		result = e.beyondTests(s, result)
+	}
 	e.add(result)
 	if !usable {
 		return s
@@ -88,6 +91,41 @@ func (e *exam) ownRun(s *suite) (check record.Check, usable bool) {
 	return check, true
 }
 
+// beyondTests looks for what a run's per-test results cannot show: that it tested
+// other code than the tree has, or that an excused failure hides another.
+func (e *exam) beyondTests(s *suite, passed record.Check) record.Check {
+	var findings []record.Finding
+	for _, file := range s.got.Rewrote {
+		if s.layout.isSource(file) && !slices.Contains(s.base.Rewrote, file) {
+			findings = append(findings, record.Finding{
+				File: file, Rule: "rewritten", Message: "the checks rewrote this file, so they did not test the tree as it is",
+				Hint: "Keep the file as the checks leave it, or stop them from changing it.",
+			})
+		}
+	}
+	if findings != nil {
+		return e.meter.present(s.got, findings, false)
+	}
+
+	was, failing := byID(s.base.Results), countBy(filter(s.got.Results, runner.Test.Failed), groupOf)
+	i := slices.IndexFunc(s.got.Results, func(t runner.Test) bool {
+		return t.Status == record.Pass && was[t.ID].Status == record.Pass && (!t.Case || failing[t.Group] == 0) && !t.Doc && runner.Named(t.Runner) != nil
+	})
+	if s.got.Status != record.Fail || !e.Claimed || i < 0 {
+		return passed
+	}
+	// With the runner narrowed to one good test, the rest of the command has its say.
+	rest := trial{check: s.check, purpose: "the rest of the command", commit: e.Candidate, only: s.got.Results[i : i+1], keep: e.logAs(s.name("rest"))}
+	got := e.run(rest)
+	if got.Status == record.Pass || slices.ContainsFunc(got.Results, func(t runner.Test) bool { return t.Status == record.Fail }) {
+		return passed
+	}
+	if rest.commit, rest.keep = e.Base, nil; e.run(rest).Status != record.Pass {
+		return passed
+	}
+	return e.meter.present(got, got.Findings, true)
+}
+
 // census objects if fewer tests ran than on the base, or one that ran is now
 // skipped. Tests are counted by name, so they may move between files.
 func (e *exam) census(s *suite, failing bool) {
@@ -102,6 +140,7 @@ func (e *exam) census(s *suite, failing bool) {
 	before := filter(s.base.Results, func(t runner.Test) bool { return t.Ran() && !policy.Matches(e.MayChangeTests, t.File) })
 	after := filter(s.got.Results, runner.Test.Ran)
 	was, now := countBy(before, nameOf), countBy(after, nameOf)
+	counted := len(countBy(filter(after, func(t runner.Test) bool { return was[t.Name] > 0 || !policy.Matches(e.MayChangeTests, t.File) }), nameOf))
 	current := byID(s.got.Results)
 	groupWas, groupNow := countBy(before, groupOf), countBy(after, groupOf)
 
@@ -112,13 +151,13 @@ func (e *exam) census(s *suite, failing bool) {
 		case shifts:
 		case current[t.ID].Status == record.Skipped:
 			changes.add(t, "is now skipped")
-		case len(now) < len(was) && now[t.Name] == 0 && (!failing || e.touches(t.File)): // a crash also cuts tests off
+		case counted < len(was) && now[t.Name] == 0 && (!failing || e.touches(t.File)): // a crash also cuts tests off
 			changes.add(t, "no longer runs")
 		}
 	}
 	check := e.contest(s.name("census"), changes, nil)
-	if len(now) < len(was) && check.Blocks() {
-		check.Note = fmt.Sprintf("%d distinct tests ran, and %d on the base", len(now), len(was))
+	if counted < len(was) && check.Blocks() {
+		check.Note = fmt.Sprintf("%d distinct tests ran, and %d on the base", counted, len(was))
 	}
 	e.add(check)
 }

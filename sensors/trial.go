@@ -55,6 +55,7 @@ func (o overlay) paths() []string {
 type outcome struct {
 	record.Check
 	Results []runner.Test
+	Rewrote []string       // tracked files, if it ran tests on a commit as it is
 	Known   bool           // the findings say all that matters in the output
 	NoTests bool           // the runner says that it found none
 	Whole   record.Finding `json:"-"` // the exit code, with the output's head and tail
@@ -129,6 +130,11 @@ func (s *Site) execute(ctx context.Context, t trial) (outcome, error) {
 	got.Whole = record.Finding{Rule: "exit-status", Message: fmt.Sprintf("`%s` exited with status %d", got.Command, exit.Code), Detail: strings.ReplaceAll(output.Excerpt, s.Dir+"/", "")}
 	if len(got.Results) == 0 && mayHaveTests(t.check) {
 		got.Results = s.foreignResults(ctx, log, t.check.Name)
+	}
+	if len(got.Results) > 0 && t.only == nil && len(t.paths()) == 0 {
+		if got.Rewrote, err = s.Modified(ctx); err != nil {
+			return got, err
+		}
 	}
 	got.NoTests = output.NoTests && len(got.Results) == 0 && len(output.Findings) == 0 && !exit.TimedOut
 	switch {

@@ -93,6 +93,12 @@ func (c *Checkout) Untracked(ctx context.Context, glob string, skip []string) ([
 	return splitNul(out), err
 }
 
+// Modified lists the tracked files that are no longer as they were checked out.
+func (c *Checkout) Modified(ctx context.Context) ([]string, error) {
+	out, err := c.index.run(ctx, nil, "ls-files", "-z", "--modified")
+	return splitNul(out), err
+}
+
 // Destroy removes the checkout from the disk, and releases its place.
 func (c *Checkout) Destroy() error {
 	defer c.Release()

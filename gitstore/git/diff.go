@@ -84,3 +84,10 @@ func PatchID(files []*gitdiff.File) string {
 	}
 	return fmt.Sprintf("sha256:%x", hash.Sum(nil))
 }
+
+// Mention lists the files of a tree that have a whole word.
+func (r *Repo) Mention(tree, word string) ([]string, error) {
+	out, err := r.Run("grep", "-z", "--files-with-matches", "--word-regexp", "--fixed-strings", "--no-color", "-I", "-e", word, tree)
+	_, err = answer(out, err)
+	return splitNul(strings.ReplaceAll(out, tree+":", "")), err
+}

@@ -99,3 +99,23 @@ func TestAnItemsFirstDecisionHolds(t *testing.T) {
 		assert.Equal(t, want, record.FoldItem(rapid.Permutation(ops).Draw(t, "order"), time.Now()).State)
 	})
 }
+
+// FuzzDecode holds that no record, however made, can crash a reader.
+func FuzzDecode(f *testing.F) {
+	f.Add(`{"version": 1, "kind": "run_started", "start": {"components": [{"id": "a"}]}}`, `{"version": 1, "kind": "decided", "component": "a", "decision": {}}`)
+	f.Add(`{"version": 1, "stories": [{}], "checks": [{"findings": [{}], "ledger": {"x": {"count": 9}}}], "review": {}}`, `{"version": 1, "matter": {}}`)
+	f.Fuzz(func(t *testing.T, a, b string) {
+		var run record.Run
+		var ops []record.Op
+		for _, text := range []string{a, b} {
+			e, _ := record.Decode[record.Event]([]byte(text))
+			run.Apply(e)
+			op, _ := record.Decode[record.Op]([]byte(text))
+			ops = append(ops, op)
+			r, _ := record.Decode[record.Receipt]([]byte(text))
+			assert.NotContains(t, record.Plain(r.Ledger()+r.Note()+r.CommitMessage()), "\x1b")
+		}
+		record.FoldItem(ops, time.Time{})
+		assert.Equal(t, 2, run.Length)
+	})
+}

@@ -280,6 +280,12 @@ func (v *verifier) contracts(results []Result, tip git.Commit) error {
 // rerun measures each verified commit again, by the base's config alone. What a
 // reviewer or a person allowed stays allowed.
 func (v *verifier) rerun(ctx context.Context, base git.Commit, commits []git.Commit, results []Result) error {
+	if !v.hasGates { // the base says nothing, so the verifier's own word may stand
+		var err error
+		if v.config, err = policy.At(v.repo, base, v.Env, nil); err != nil {
+			return err
+		}
+	}
 	v.config.Remeasure = true
 	bench, err := sensors.NewBench(v.repo, v.config, v.Env, v.Cache)
 	if err != nil {

@@ -10,7 +10,6 @@ import (
 	"github.com/git-kstrl/git-kstrl/loop/agent"
 	"github.com/git-kstrl/git-kstrl/policy"
 	"github.com/git-kstrl/git-kstrl/policy/confine"
-	"github.com/git-kstrl/git-kstrl/policy/input"
 	"github.com/git-kstrl/git-kstrl/policy/plan"
 	"github.com/git-kstrl/git-kstrl/sensors"
 )
@@ -19,21 +18,6 @@ import (
 type Submission struct {
 	Commit, Base git.Commit
 	Planned      bool // the plan that the config names applies to it
-}
-
-// ConfigAt returns the config under which a commit on base is judged: the
-// base's, since the commit's author may have written any other. Only the
-// operator's own uncommitted kstrl.toml comes before it.
-func ConfigAt(repo *git.Repo, base git.Commit, env []string, flags []policy.Setting) (*policy.Config, error) {
-	if repo.Edited(policy.ConfigFile) {
-		return policy.Load(repo.Root, env, flags)
-	}
-	data, _ := repo.Blob(base.Tree + ":" + policy.ConfigFile) // it may have none
-	data, err := input.Text(policy.ConfigFile, data)
-	if err != nil {
-		return nil, err
-	}
-	return policy.Parse(data, env, flags)
 }
 
 // prepareSubmission is pin and preflight for a run with no engineer.

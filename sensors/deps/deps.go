@@ -136,11 +136,32 @@ func pyproject(data []byte) ([]Dependency, error) {
 			Dependencies []any
 			Optional     map[string][]any `toml:"optional-dependencies"`
 		}
-		Groups map[string][]any `toml:"dependency-groups"`
+		Groups map[string][]any         `toml:"dependency-groups"`
+		Build  struct{ Requires []any } `toml:"build-system"`
+		Tool   struct {
+			UV struct {
+				Dev []any `toml:"dev-dependencies"`
+			}
+			Poetry struct {
+				Dependencies map[string]any
+				Group        map[string]struct{ Dependencies map[string]any }
+			}
+		}
 	}
 	err := toml.Unmarshal(data, &manifest)
 	var found []Dependency
 	lists := slices.Concat(slices.Collect(maps.Values(manifest.Project.Optional)), slices.Collect(maps.Values(manifest.Groups)))
+	lists = append(lists, manifest.Build.Requires, manifest.Tool.UV.Dev)
+	tables := []map[string]any{manifest.Tool.Poetry.Dependencies}
+	for _, group := range manifest.Tool.Poetry.Group {
+		tables = append(tables, group.Dependencies)
+	}
+	for _, table := range tables {
+		delete(table, "python")
+		for name := range table {
+			lists = append(lists, []any{name})
+		}
+	}
 	for _, entry := range append(slices.Concat(lists...), manifest.Project.Dependencies...) {
 		if text, ok := entry.(string); ok && pythonName(text) != pythonName(manifest.Project.Name) {
 			found = append(found, Dependency{Ecosystem: "python", Name: pythonName(text)})

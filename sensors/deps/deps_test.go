@@ -34,13 +34,14 @@ func write(t *testing.T, dir string, files map[string]string) {
 
 func TestOnlyOutsidePackagesAreDependencies(t *testing.T) {
 	for file, text := range map[string]string{
-		"go.mod":            "module m\nrequire (\na v1.0.0\nlocal v1.0.0\nold v1.0.0 // indirect\n)\nreplace local => ../local\nreplace old => b v1.1.0",
-		"package.json":      `{"dependencies": {"a": "1", "local": "workspace:*"}, "devDependencies": {"alias": "npm:b@2"}}`,
-		"package-lock.json": `{"packages": {"": {}, "node_modules/a": {}, "node_modules/a/node_modules/b": {}, "node_modules/local": {"link": true}}}`,
-		"pyproject.toml":    "[project]\nname = 'Local'\ndependencies = ['A[x]>=1', 'local[more]']\n[dependency-groups]\ndev = ['b', {include-group = 'x'}]",
-		"uv.lock":           "[[package]]\nname = 'a'\nsource = {registry = 'r'}\n[[package]]\nname = 'b'\nsource = {git = 'g'}\n[[package]]\nname = 'local'\nsource = {editable = '.'}",
-		"Cargo.toml":        "[dependencies]\na = '1'\nlocal = {path = 'x'}\n[target.'cfg(unix)'.dev-dependencies]\nalias = {package = 'b'}",
-		"Cargo.lock":        "[[package]]\nname = 'a'\nsource = 'r'\n[[package]]\nname = 'b'\nsource = 'g'\n[[package]]\nname = 'local'",
+		"go.mod":                "module m\nrequire (\na v1.0.0\nlocal v1.0.0\nold v1.0.0 // indirect\n)\nreplace local => ../local\nreplace old => b v1.1.0",
+		"package.json":          `{"dependencies": {"a": "1", "local": "workspace:*"}, "devDependencies": {"alias": "npm:b@2"}}`,
+		"package-lock.json":     `{"packages": {"": {}, "node_modules/a": {}, "node_modules/a/node_modules/b": {}, "node_modules/local": {"link": true}}}`,
+		"pyproject.toml":        "[project]\nname = 'Local'\ndependencies = ['A[x]>=1', 'local[more]']\n[dependency-groups]\ndev = ['b', {include-group = 'x'}]",
+		"poetry/pyproject.toml": "build-system.requires = ['a']\n[tool.poetry.dependencies]\npython = '3'\n[tool.poetry.group.dev.dependencies]\nb = '1'",
+		"uv.lock":               "[[package]]\nname = 'a'\nsource = {registry = 'r'}\n[[package]]\nname = 'b'\nsource = {git = 'g'}\n[[package]]\nname = 'local'\nsource = {editable = '.'}",
+		"Cargo.toml":            "[dependencies]\na = '1'\nlocal = {path = 'x'}\n[target.'cfg(unix)'.dev-dependencies]\nalias = {package = 'b'}",
+		"Cargo.lock":            "[[package]]\nname = 'a'\nsource = 'r'\n[[package]]\nname = 'b'\nsource = 'g'\n[[package]]\nname = 'local'",
 	} {
 		var names []string
 		for _, d := range read(t, "sub/"+file, text) {

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
+	"github.com/git-kstrl/git-kstrl/sensors/syntax"
 )
 
 var cargo = &Runner{
@@ -30,9 +30,7 @@ var cargo = &Runner{
 		case path.Base(file) == "Cargo.toml":
 			return BlendTOML(from, into, "test", "lib.test", "lib.doctest", "lib.harness", "package.autotests", "profile.test")
 		case path.Ext(file) == ".rs" && into != nil:
-			if was := rustTestModule.FindAll(from, -1); !slices.EqualFunc(was, rustTestModule.FindAll(into, -1), bytes.Equal) {
-				return slices.Concat(rustTestModule.ReplaceAll(into, nil), []byte("\n"), bytes.Join(was, []byte("\n")))
-			}
+			return syntax.BlendRustTests(from, into)
 		}
 		return nil
 	},
@@ -50,10 +48,8 @@ var cargo = &Runner{
 }
 
 var (
-	// A test module inside a source file, as rustfmt lays it out.
-	rustTestModule = regexp.MustCompile(`(?ms)^#\[cfg\(test\)\]\s+(?:#\[[^\n]*\]\s+)*mod \w+ \{\r?\n.*?^\}\r?\n?`)
-	cargoTarget    = regexp.MustCompile(`^ +(?:Running (?:unittests )?(\S+) \(.*/(\w+)-[0-9a-f]+\)|Doc-tests (\S+))`)
-	cargoResult    = regexp.MustCompile(`^test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. (ok|FAILED|ignored)?`)
+	cargoTarget = regexp.MustCompile(`^ +(?:Running (?:unittests )?(\S+) \(.*/(\w+)-[0-9a-f]+\)|Doc-tests (\S+))`)
+	cargoResult = regexp.MustCompile(`^test (.+?)(?: - should panic| - compile(?: fail)?)? \.\.\. (ok|FAILED|ignored)?`)
 )
 
 // runCargo reads the text of the test harness, whose JSON needs a nightly compiler.

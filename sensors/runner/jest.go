@@ -11,7 +11,7 @@ import (
 var jest = javaScript(&Runner{
 	Name:   "jest",
 	Claims: func(args []string) bool { return runsScript(args, "jest") },
-	Config: []string{"jest.*.{js,mjs,cjs,ts,mts,cts,json}"},
+	Config: []string{"jest.*.{js,mjs,cjs,ts,mts,cts,json}", "{.babelrc*,babel.config.*,.swcrc}"},
 	Run: func(c *Call) []Test {
 		args, report := append(without(c.Args[scriptIndex(c.Args, "jest")+1:], "--outputFile"), "--json", "--bail=0"), c.Scratch
 		if i := slices.IndexFunc(c.Args, func(arg string) bool { return strings.HasPrefix(arg, "--outputFile") }); i >= 0 {

@@ -1,5 +1,7 @@
 package runner
 
+import "bytes"
+
 var vitest = javaScript(&Runner{
 	Name:   "vitest",
 	Claims: func(args []string) bool { return runsScript(args, "vitest") },
@@ -16,7 +18,12 @@ var vitest = javaScript(&Runner{
 			}
 			args = append(args, c.files()...)
 		}
-		c.start(args, false, nil)
-		return c.readJest(c.Scratch)
+		var stray []Test // errors outside any test, which its report leaves out
+		c.start(args, true, func(line []byte) {
+			if show(string(line)); bytes.Contains(line, []byte("Vitest caught ")) {
+				stray = []Test{{ID: "unhandled errors", Name: "unhandled errors", Group: "unhandled errors", Status: Unbuilt}}
+			}
+		})
+		return append(c.readJest(c.Scratch), stray...)
 	},
 })

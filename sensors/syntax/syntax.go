@@ -78,7 +78,7 @@ func (n node) parent() node { return node{n.Parent(), n.source} }
 
 // attributes returns the Rust attributes before an item.
 func (n node) attributes() (text string) {
-	for a := (node{n.PrevNamedSibling(), n.source}); a.is("attribute_item", "line_comment"); a = (node{a.PrevNamedSibling(), n.source}) {
+	for a := (node{n.PrevNamedSibling(), n.source}); a.is("attribute_item", "line_comment", "block_comment"); a = (node{a.PrevNamedSibling(), n.source}) {
 		if a.is("attribute_item") {
 			text += a.text()
 		}

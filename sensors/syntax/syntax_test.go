@@ -2,6 +2,7 @@ package syntax_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -61,5 +62,21 @@ func TestInternal(t *testing.T) {
 		"a.rs": "\nfn mine() {}\npub fn theirs() {}\n#[test]\nfn t() {}",
 	} {
 		assert.Equal(t, []syntax.Function{{Name: "mine", Line: 2}}, syntax.Internal(file, []byte(source)), file)
+	}
+}
+
+func TestBlendRustTests(t *testing.T) {
+	for _, tests := range []string{
+		"#[test]\nfn t() { N }", "#[cfg(all(unix, test))]\n// Why.\npub(crate) mod tests { N }", "mod inner {\n#[tokio::test]\nasync fn t() { N }\n}",
+	} {
+		file := func(code, n string) []byte {
+			return []byte(strings.ReplaceAll(tests, "N", n) + "\n#[cfg(not(test))]\nfn " + code + "() {}\n")
+		}
+		assert.Nil(t, syntax.BlendRustTests(file("old", "1"), file("new", "1")), tests)
+		blended := string(syntax.BlendRustTests(file("old", "1"), file("new", "2")))
+		assert.Contains(t, blended, "{ 1 }", tests)
+		assert.Contains(t, blended, "#[cfg(not(test))]\nfn new", tests)
+		assert.NotRegexp(t, "2|old", blended, tests)
+		assert.Nil(t, syntax.BlendRustTests(file("old", "1"), []byte(blended)), tests)
 	}
 }
