@@ -73,10 +73,16 @@ func story(check string, more ...string) []string {
 	return append([]string{"run", "--task", "t", "--test-command", check, "--typecheck-command", check, "--lint-command", check}, more...)
 }
 
-func BenchmarkKstrl(b *testing.B) {
+func build(b *testing.B) string {
+	b.Helper()
 	program := filepath.Join(b.TempDir(), "git-kstrl")
 	out, err := exec.Command("go", "build", "-o", program, "./git-kstrl").CombinedOutput()
 	require.NoError(b, err, "%s", out)
+	return program
+}
+
+func BenchmarkKstrl(b *testing.B) {
+	program := build(b)
 	const gigabyte = "yes 'ok  the quick brown fox jumps over the lazy dog' | head -c 1000000000"
 
 	b.Run("bare git process", func(b *testing.B) { newBench(b, "git", 1).time("version") })
@@ -101,8 +107,6 @@ func BenchmarkKstrl(b *testing.B) {
 		{"one story, 20000 files", 20000, 1, story("true")},
 		{"sense, 20 files", 20, 1, []string{"sense", "--test-command", "true"}},
 		{"sense, 20000 files", 20000, 1, []string{"sense", "--test-command", "true"}},
-		{"status, 100 runs", 20, 100, []string{"status"}},
-		{"runs, 100 runs", 20, 100, []string{"runs", "--all"}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			s := newBench(b, program, c.files)

@@ -126,7 +126,7 @@ func (p place) maintain() (stop func()) {
 
 // TestStressFullDisk needs a mount namespace of its own. Use `make test-stress`.
 func TestStressFullDisk(t *testing.T) {
-	for i := range 20 {
+	for i := range 40 {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {
 			dir := t.TempDir()
 			require.NoError(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=128m"))
@@ -134,7 +134,7 @@ func TestStressFullDisk(t *testing.T) {
 			p := newPlace(t, dir)
 			// One of the agent's turns fills the disk, but for a few blocks.
 			p.env = append(p.env, fmt.Sprintf("KSTRL_AGENT_COMMAND=if [ $KSTRL_ATTEMPT = %d ]; then cat /dev/zero >%s/.git/ballast; truncate -s -%dK %[2]s/.git/ballast; fi; %[4]s",
-				1+i%4, dir, 1+i*6, stubborn))
+				1+i%4, dir, 1+i*4, stubborn))
 			run := p.command("git-kstrl", "run")
 			out, _ := run.CombinedOutput()
 			assert.Contains(t, []int{0, 4}, run.ProcessState.ExitCode(), "%s", out)

@@ -91,6 +91,16 @@ func (j *Journal) writeReceipt(batch *git.Batch, r record.Receipt) error {
 	return nil
 }
 
+// Redeliver moves a receipt's branch forward from tip to its step, and adds the
+// note if that is missing. It finishes a delivery that stopped halfway.
+func (s *Store) Redeliver(r record.Receipt, tip string) error {
+	return s.exclusively(func() error {
+		batch := s.repo.Batch()
+		batch.Move("refs/heads/"+r.Branch, tip, r.Commit)
+		return cmp.Or(s.addNote(batch, r), batch.Apply())
+	})
+}
+
 // obstacle says why a branch must not be moved from tip, or "" if it may.
 func (s *Store) obstacle(branch, tip string) (string, error) {
 	if now, err := s.repo.Tip("refs/heads/" + branch); err != nil || now.ID != tip {
@@ -112,7 +122,10 @@ func (s *Store) addNote(batch *git.Batch, r record.Receipt) error {
 			files[path], text = "", append(text, earlier...)
 		}
 	}
-	files[paths[2]] = batch.Blob(append(text, r.Note()...))
+	if !strings.Contains(string(text), r.Note()) {
+		text = append(text, r.Note()...)
+	}
+	files[paths[2]] = batch.Blob(text)
 	tree := batch.Tree(notes.Tree, files)
 	batch.Move(notesRef, notes.ID, batch.Commit(tree, "note "+r.ID+"\n", notes.ID).ID)
 	return err

@@ -68,7 +68,8 @@ func (s *Store) Collect(now time.Time) (c Collected, err error) {
 	if err := batch.Apply(); err != nil {
 		return c, err
 	}
-	return c, s.repo.Forget(localPrefix)
+	_, err = s.repo.Run("pack-refs", "--all") // many loose refs slow every fetch
+	return c, err
 }
 
 // thin replaces a private ref with one commit that holds its candidates and pins.

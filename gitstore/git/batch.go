@@ -27,7 +27,8 @@ var durable = []string{"-c", "core.fsync=loose-object,reference", "-c", "core.fs
 type Batch struct {
 	repo    *Repo
 	objects *memory.Storage
-	moves   strings.Builder
+	moves   []string
+	own     int // how many of them are of kstrl's own refs
 	err     error
 }
 
@@ -115,7 +116,15 @@ func (b *Batch) Commit(tree, message string, parents ...string) Commit {
 // From "" creates the ref, and to "" deletes it.
 func (b *Batch) Move(ref, from, to string) {
 	none := plumbing.ZeroHash.String()
-	fmt.Fprintf(&b.moves, "update %s\x00%s\x00%s\x00", ref, cmp.Or(to, none), cmp.Or(from, none))
+	move := fmt.Sprintf("update %s\x00%s\x00%s\x00", ref, cmp.Or(to, none), cmp.Or(from, none))
+	// Git locks all the refs, then moves them in order, and can still fail there
+	// on a reflog that it has no room for. kstrl's own have none, and go first.
+	if strings.HasPrefix(ref, "refs/heads/") || strings.HasPrefix(ref, "refs/notes/") {
+		b.moves = append(b.moves, move)
+	} else {
+		b.moves = slices.Insert(b.moves, b.own, move)
+		b.own++
+	}
 }
 
 // Apply writes the batch.
@@ -127,11 +136,11 @@ func (b *Batch) Apply() error {
 	if _, err := packfile.NewEncoder(&pack, b.objects, false).Encode(slices.Collect(maps.Keys(b.objects.Objects)), 0); err != nil {
 		return err
 	}
-	if err := b.repo.unpack(&pack); err != nil || b.moves.Len() == 0 {
+	if err := b.repo.unpack(&pack); err != nil || len(b.moves) == 0 {
 		return err
 	}
-	_, err := b.repo.feed(strings.NewReader(b.moves.String()),
-		slices.Concat(durable, []string{"update-ref", "-z", "--stdin", "--no-deref", "--create-reflog", "-m", "kstrl"})...)
+	_, err := b.repo.feed(strings.NewReader(strings.Join(b.moves, "")),
+		slices.Concat(durable, []string{"update-ref", "-z", "--stdin", "--no-deref", "-m", "kstrl"})...)
 	return err
 }
 

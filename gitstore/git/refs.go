@@ -74,21 +74,6 @@ func (r *Repo) Blame(file string, line int) (Commit, error) {
 	return commit, err
 }
 
-// Forget drops the earlier values of the refs below a prefix, so that git can
-// remove what only they held, and packs refs, of which many loose ones are slow.
-func (r *Repo) Forget(prefix string) error {
-	refs, err := r.Refs(prefix)
-	for chunk := range slices.Chunk(refs, 500) {
-		args := []string{"reflog", "expire", "--expire=now"}
-		for _, ref := range chunk {
-			args = append(args, ref.Name)
-		}
-		_, _ = r.Run(args...) // a ref may have no log
-	}
-	_, packErr := r.Run("pack-refs", "--all")
-	return errors.Join(err, packErr)
-}
-
 // Edited reports whether the working tree has a file that is not as HEAD has it.
 // The file is read through the index, so that no filter makes it look edited.
 func (r *Repo) Edited(path string) bool {

@@ -73,7 +73,27 @@ func (j *Job) prepareResumption(ctx context.Context) error {
 		return cmp.Or(err, fmt.Errorf("run %s has gone on meanwhile\nSee `git kstrl status`", run.ID))
 	}
 	proc.EndMarked("KSTRL_RUN=" + run.ID)
-	return j.preflight(ctx)
+	if err := j.preflight(ctx); err != nil {
+		return err
+	}
+	return j.redeliver(run)
+}
+
+// redeliver brings the branch up to the run's last step. The receipt proves that
+// it was meant to be there.
+func (j *Job) redeliver(run record.Run) error {
+	l := &j.loop
+	i := slices.IndexFunc(run.Receipts, func(d record.Decision) bool { return d.Commit == j.base.ID })
+	if i < 0 || l.BranchTip == j.base.ID {
+		return nil
+	}
+	r, err := j.store.Receipt(run.Receipts[i].Receipt)
+	if err != nil || r.Verdict != record.Accepted || r.Commit != j.base.ID || r.Branch != l.Branch {
+		return err
+	}
+	tip := l.BranchTip
+	l.BranchTip = r.Commit
+	return j.store.Redeliver(r, tip)
 }
 
 // whereItStood returns the commits at which a run began, and made its last step.

@@ -1,0 +1,95 @@
+package cmd_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/git-kstrl/git-kstrl/gitstore/record"
+)
+
+func (s bench) output(line string) string {
+	file := filepath.Join(s.TempDir(), "out")
+	s.run(s.env, "sh", "-ec", "("+line+") >"+file)
+	out, err := os.ReadFile(file)
+	require.NoError(s, err)
+	return strings.TrimSpace(string(out))
+}
+
+// fill adds copies of a real run's summary, ten minutes apart, to another
+// writer's log; and a live run with many events.
+func (s bench) fill(runs, events int) {
+	var run record.Run
+	require.NoError(s, json.Unmarshal([]byte(s.output(s.program+" status --json")), &run))
+	var stream strings.Builder
+	commit := func(ref, message string) {
+		fmt.Fprintf(&stream, "commit %s\ncommitter b <b@example.com> 0 +0000\ndata %d\n%s\n", ref, len(message), message)
+	}
+	for i := range runs {
+		run.ID = record.NewRunID(time.Unix(1e9+600*int64(i), 0))
+		summary, _ := json.Marshal(run)
+		commit("refs/kstrl/log/benchbenchbe", run.ID)
+		fmt.Fprintf(&stream, "M 100644 inline runs/%s/%s/%s/%s.json\ndata %d\n%s\n", run.ID[:6], run.ID[6:8], run.ID[9:11], run.ID, len(summary), summary)
+	}
+	header := record.Header{Version: record.Version}
+	batch, _ := json.Marshal(record.Event{Header: header, Kind: record.RunStarted, Start: &record.Start{Run: longRun, Components: []record.Component{{ID: "main"}}}})
+	for i := 1; i <= events; i++ {
+		line, _ := json.Marshal(record.Event{Header: header, Time: time.Now(), Kind: record.TurnStarted, Component: "main", Attempt: i, Stories: []string{"US-001"}, Text: "A story's title"})
+		if batch = fmt.Appendf(batch, "\n%s", line); i%100 == 0 {
+			commit("refs/kstrl/live/benchbenchbe/"+longRun, "events\n\n"+strings.TrimSpace(string(batch))+"\n")
+			batch = nil
+		}
+	}
+	file := filepath.Join(s.TempDir(), "stream")
+	require.NoError(s, os.WriteFile(file, []byte(stream.String()), 0o600))
+	s.output("git fast-import --quiet <" + file + "; git gc -q")
+}
+
+const longRun = "19990101-000000-00000000"
+
+func BenchmarkHistory(b *testing.B) {
+	program := build(b)
+	stored := func(b *testing.B, runs, events int) bench {
+		s := newBench(b, program, 20)
+		s.run(s.env, append([]string{program}, story("true")...)...)
+		s.fill(runs, events)
+		return s
+	}
+	for _, c := range []struct {
+		name         string
+		runs, events int
+		args         string
+	}{
+		{"status, 10000 runs", 10_000, 0, "status"},
+		{"runs -n 20, 10000 runs", 10_000, 0, "runs -n 20"},
+		{"runs --all, 10000 runs", 10_000, 0, "runs --all"},
+		{"status of a live run of 100000 events", 0, 100_000, "status " + longRun},
+	} {
+		b.Run(c.name, func(b *testing.B) { stored(b, c.runs, c.events).time(strings.Fields(c.args)...) })
+	}
+	for _, runs := range []int{10, 10_000} {
+		b.Run(fmt.Sprintf("git fetch and push, %d runs", runs), func(b *testing.B) {
+			s := stored(b, runs, 0)
+			s.output("git clone -q --bare . ../remote; git remote add origin ../remote; " + program + " push")
+			s.program = "sh"
+			s.time("-c", "git fetch -q && git push -q origin HEAD")
+		})
+	}
+	b.Run("shared history of one run", func(b *testing.B) {
+		s := newBench(b, program, 20)
+		for b.Loop() {
+			s.run(s.env, append([]string{program}, story("true")...)...)
+		}
+		size, err := strconv.Atoi(s.output("git for-each-ref --format='%(objectname)' refs/kstrl refs/notes | git pack-objects -q --revs --stdout | wc -c"))
+		require.NoError(b, err)
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(float64(size)/1e3/float64(b.N), "KB")
+	})
+}
