@@ -77,6 +77,7 @@ func (r *Run) End(state State, reason string) {
 	r.Components = slices.Clone(r.Components)
 	for i := range r.Components {
 		if c := &r.Components[i]; c.State == Running {
+			r.Usage.Add(Usage{LowerBound: c.Phase == "working" || c.Phase == "reviewing"}) // that call never reported
 			c.State, c.Phase = Interrupted, ""
 		}
 	}
