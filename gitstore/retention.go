@@ -90,7 +90,8 @@ func (s *Store) thin(batch *git.Batch, ref git.Ref) (bool, error) {
 		commit, err := s.repo.Commit(todo[0])
 		if err != nil {
 			return false, err
-		} else if commit.Message == message {
+		}
+		if commit.Message == message {
 			todo = append(todo, commit.Parents...)
 		} else {
 			candidates = append(candidates, commit.ID)

@@ -50,13 +50,13 @@ func (e *exam) commandLayout(command string) layout {
 	}
 	var manifest struct{ Scripts map[string]string }
 	_ = json.Unmarshal(e.meter.file(e.Base, "package.json"), &manifest) // most projects have none
-	lines := command
+	lines := []string{command}
 	for name, script := range manifest.Scripts {
 		if strings.Contains(command, strings.Split(name, ":")[0]) {
-			lines += " " + script
+			lines = append(lines, script)
 		}
 	}
-	for _, m := range configFlag.FindAllStringSubmatch(lines, -1) {
+	for _, m := range configFlag.FindAllStringSubmatch(strings.Join(lines, " "), -1) {
 		l.own = append(l.own, m[1])
 	}
 	calls, _ := proc.Calls(command)

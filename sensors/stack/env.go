@@ -11,7 +11,7 @@ import (
 	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 )
 
-// CheckoutVariable, followed by a folder, is in the environment of all that runs in a checkout.
+// CheckoutVariable names the folder, in the environment of all that runs in a checkout.
 const CheckoutVariable = "KSTRL_CHECKOUT="
 
 //go:embed sitecustomize.py
