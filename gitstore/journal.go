@@ -76,7 +76,7 @@ func (s *Store) Reopen(run record.Run, past []record.Event, redact Redactor, obs
 	}
 	j.live, j.liveAt, j.local = live, own.ID, local
 	// If it was killed in a call, that call's cost was never reported.
-	calling := slices.ContainsFunc(j.run.Components, func(c record.Component) bool { return c.Phase == "working" || c.Phase == "reviewing" })
+	calling := slices.ContainsFunc(j.run.Components, record.Component.Calling)
 	j.Append(record.Event{Kind: record.RunResumed, Text: run.ID, Usage: record.Usage{LowerBound: calling}})
 	return j, nil
 }

@@ -77,7 +77,7 @@ func (r *Run) End(state State, reason string) {
 	r.Components = slices.Clone(r.Components)
 	for i := range r.Components {
 		if c := &r.Components[i]; c.State == Running {
-			r.Usage.Add(Usage{LowerBound: c.Phase == "working" || c.Phase == "reviewing"}) // that call never reported
+			r.Usage.Add(Usage{LowerBound: c.Calling()})
 			c.State, c.Phase = Interrupted, ""
 		}
 	}
@@ -91,6 +91,9 @@ func (r Run) Attempts() int {
 	}
 	return n
 }
+
+// Calling reports whether a call to an agent is under way, whose cost is not yet known.
+func (c Component) Calling() bool { return c.Phase == "working" || c.Phase == "reviewing" }
 
 func (c *Component) apply(e Event) {
 	switch {
