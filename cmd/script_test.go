@@ -37,7 +37,9 @@ func TestScript(t *testing.T) { testscript.Run(t, params(t, "testdata/script")) 
 
 func params(t *testing.T, dir string) testscript.Params {
 	t.Helper()
-	shared := sharedEnv(t)
+	formats, err := filepath.Abs("testdata/formats")
+	require.NoError(t, err)
+	shared := append(sharedEnv(t), "FORMATS="+formats)
 	return testscript.Params{
 		Dir:                 dir,
 		RequireExplicitExec: true,
