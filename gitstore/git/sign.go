@@ -72,7 +72,8 @@ func (r *Repo) Signature(commit string, allowedSigners []byte) (Signature, error
 	if _, err := file.Write(allowedSigners); err != nil {
 		return Signature{}, err
 	}
-	out, err := r.Run("-c", "gpg.ssh.allowedSignersFile="+file.Name(), "rev-list", "-1", "--no-commit-header", "--format=%G?%n%GS%n%GF", commit)
+	// Not rev-list, which in git 2.39 reads no signing config.
+	out, err := r.Run("-c", "gpg.ssh.allowedSignersFile="+file.Name(), "log", "-1", "--no-show-signature", "--format=%G?%n%GS%n%GF", commit, "--")
 	fields := strings.Split(out+"\n\n", "\n")
 	if err != nil { // git gives up on a signature that it cannot even parse
 		return Signature{Status: "B"}, nil
