@@ -1,6 +1,6 @@
 TOOLS := $(CURDIR)/.tools
 AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4
-LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 
 .PHONY: build demo test test-agents test-stress lint bench
 
