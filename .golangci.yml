@@ -60,7 +60,7 @@ linters:
             - github.com/git-kstrl/git-kstrl/review
         loop-parts:
           list-mode: lax
-          files: ["**/loop/agent/**", "**/loop/brief/**", "**/loop/audit/**"]
+          files: ["**/loop/agent/**", "**/loop/brief/**", "**/loop/audit/**", "**/loop/forge/**", "**/loop/sink/**"]
           deny: [{pkg: github.com/git-kstrl/git-kstrl, desc: imports run down only}]
           allow:
             - github.com/git-kstrl/git-kstrl/gitstore
@@ -68,6 +68,8 @@ linters:
             - github.com/git-kstrl/git-kstrl/sensors
             - github.com/git-kstrl/git-kstrl/review
             - github.com/git-kstrl/git-kstrl/loop/agent
+            - github.com/git-kstrl/git-kstrl/loop/brief
+            - github.com/git-kstrl/git-kstrl/loop/forge
         loop:
           list-mode: lax
           files: ["**/loop/*.go"]
@@ -91,9 +93,11 @@ linters:
             - github.com/git-kstrl/git-kstrl/loop$
             - github.com/git-kstrl/git-kstrl/loop/agent
             - github.com/git-kstrl/git-kstrl/loop/brief
+            - github.com/git-kstrl/git-kstrl/loop/forge
+            - github.com/git-kstrl/git-kstrl/loop/sink
         setup:
           list-mode: lax
-          files: ["**/loop/setup/**"]
+          files: ["**/loop/setup/**", "**/loop/serve/**"]
           deny: [{pkg: github.com/git-kstrl/git-kstrl, desc: imports run down only}]
           allow:
             - github.com/git-kstrl/git-kstrl/gitstore
@@ -101,3 +105,11 @@ linters:
             - github.com/git-kstrl/git-kstrl/sensors
             - github.com/git-kstrl/git-kstrl/review
             - github.com/git-kstrl/git-kstrl/loop
+        tui:
+          list-mode: lax
+          files: ["**/tui/**"]
+          deny: [{pkg: github.com/git-kstrl/git-kstrl, desc: it reads the store and acts through an interface}]
+          allow:
+            - github.com/git-kstrl/git-kstrl/gitstore
+            - github.com/git-kstrl/git-kstrl/policy
+            - github.com/git-kstrl/git-kstrl/tui

@@ -49,6 +49,12 @@ type grammar struct {
 	Fetch  fetchCmd  `cmd:"" group:"Share" help:"Fetch runs, receipts and notes."`
 	Verify verifyCmd `cmd:"" group:"Share" help:"Require an accepted receipt for every commit in a range."`
 	GC     gcCmd     `cmd:"" name:"gc" group:"Share" help:"Age out old attempts, and remove idle checkouts."`
+
+	judgeCommands      `embed:""`
+	operateCommands    `embed:""`
+	consoleCommands    `embed:""`
+	memoryCommands     `embed:""`
+	unattendedCommands `embed:""`
 }
 
 // The exit codes.

@@ -149,8 +149,8 @@ func (l *Loop) attempt(ctx context.Context) error {
 		return err
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case turn.Fault != "" && !c.changed:
-		return fmt.Errorf("%s could not work: %s", l.Team.Engineer.Profile().Name, turn.Fault)
+	case turn.Fault.Kind != "" && !c.changed:
+		return fmt.Errorf("%s could not work: %s", l.Team.Engineer.Profile().Name, turn.Fault.Reason)
 	}
 	return l.conclude(ctx, c, turn.Blocked)
 }

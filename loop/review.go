@@ -100,8 +100,8 @@ func (a *asker) Ask(ctx context.Context, q review.Question) ([]byte, error) {
 		return nil, cmp.Or(err, context.Cause(ctx))
 	case t.Exit.TimedOut:
 		return nil, fmt.Errorf("%w: it timed out (timeout.review_agent)", review.ErrNoAnswer)
-	case t.Fault != "":
-		return nil, fmt.Errorf("%s could not review: %s", a.agent.Profile().Name, t.Fault)
+	case t.Fault.Kind != "":
+		return nil, fmt.Errorf("%s could not review: %s", a.agent.Profile().Name, t.Fault.Reason)
 	case t.Exit.Code != 0:
 		return nil, fmt.Errorf("%w: it exited with status %d", review.ErrNoAnswer, t.Exit.Code)
 	case len(t.Reply) == 0:

@@ -33,7 +33,7 @@ func (l *Loop) snapshot(t turn) (candidate, error) {
 	err = errors.Join(err, l.keep(t, Transcript))
 
 	flagged := l.readDesk()
-	cut := t.Exit.Stopped || t.Fault != "" && !c.changed
+	cut := t.Exit.Stopped || t.Fault.Kind != "" && !c.changed
 	if !cut {
 		c.claims = l.claims(flagged, t.Done || t.Blocked != "", !c.changed)
 	}

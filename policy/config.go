@@ -26,8 +26,14 @@ const NoCommand = "none"
 
 // Config is the settings of one run. Its zero value is not valid; see Load.
 type Config struct {
-	Engineer AgentChoice
-	Reviewer AgentChoice
+	Agents
+	Judges
+	Confinement
+	Memory
+	Unattended
+	Sinks
+
+	ASCII bool
 
 	PromptPath   string
 	PlanPath     string
@@ -122,11 +128,6 @@ const (
 	Advise = "advisory"
 )
 
-// AgentChoice says who fills a role. Empty fields are chosen by kstrl.
-type AgentChoice struct {
-	Type, Command, Model, Effort string
-}
-
 // Seconds is a time limit. Zero or less is no limit.
 type Seconds float64
 
@@ -138,6 +139,8 @@ func (s Seconds) Duration() time.Duration {
 // Defaults returns the config of a repository that has none.
 func Defaults() *Config {
 	return &Config{
+		Agents: defaultAgents(), Judges: defaultJudges(), Memory: defaultMemory(), Unattended: defaultUnattended(), Sinks: defaultSinks(),
+
 		PromptPath: "scripts/kstrl/prompt.md",
 		PlanPath:   "scripts/kstrl/prd.json",
 		MapPath:    "scripts/kstrl/codebase_map.md",

@@ -1,6 +1,9 @@
 package policy
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A key binds a name in the config to a field.
 type key struct {
@@ -12,15 +15,8 @@ type key struct {
 
 func (c *Config) keys() []key {
 	e, q := &c.Envelope, &c.Quality
-	agents := []string{"", "auto", "claude-code", "claude", "claude-sdk", "codex", "custom"}
 	keys := []key{
-		{name: "agent.type", field: &c.Engineer.Type, choices: agents},
-		{name: "agent.command", field: &c.Engineer.Command},
-		{name: "agent.model", field: &c.Engineer.Model},
-		{name: "agent.reasoning_effort", field: &c.Engineer.Effort},
-		{name: "review.agent_type", field: &c.Reviewer.Type, choices: agents},
-		{name: "review.agent_cmd", field: &c.Reviewer.Command},
-		{name: "review.model", field: &c.Reviewer.Model},
+		{name: "ui.ascii", field: &c.ASCII},
 		{name: "run.max_iterations", field: &c.MaxIterations},
 		{name: "paths.prompt", field: &c.PromptPath},
 		{name: "paths.prd", field: &c.PlanPath},
@@ -81,6 +77,7 @@ func (c *Config) keys() []key {
 		{name: "inbox.enabled", field: &c.Inbox},
 		{name: "inbox.snooze_hours", field: &c.SnoozeHours},
 	}
+	keys = slices.Concat(c.Agents.keys(), keys, c.Judges.keys(), c.Confinement.keys(), c.Memory.keys(), c.Unattended.keys(), c.Sinks.keys())
 	for _, check := range c.Checks {
 		prefix := "checks." + check.Name
 		keys = append(keys, key{name: prefix + ".command", field: &check.Command},
@@ -90,7 +87,9 @@ func (c *Config) keys() []key {
 		for line := range strings.Lines(strings.TrimSpace(idle.table)) {
 			words := strings.Fields(line)
 			for _, name := range words[1:] {
-				keys = append(keys, key{name: words[0] + "." + name, note: idle.note})
+				if name = words[0] + "." + name; !slices.ContainsFunc(keys, func(k key) bool { return k.name == name }) {
+					keys = append(keys, key{name: name, note: idle.note})
+				}
 			}
 		}
 	}
@@ -108,7 +107,6 @@ const (
 const (
 	unusedKeys = `
 agent         budget_usd
-ui            ascii
 timeout       contract_test
 factory       max_parallel single_pr create_prs setpoint_agreement merge_timeout max_adversarial_calls
 factory       max_total_tokens pause_before_pr_merge

@@ -17,6 +17,9 @@ const (
 	JudgeAnswered  Kind = "judge_answered"  // Usage
 	Reviewed       Kind = "reviewed"        // Checks
 	Decided        Kind = "decided"         // State, Text, Stories, Decision
+	Waiting        Kind = "waiting"         // Until, Text: for what
+	Steered        Kind = "steered"         // Text: the ids of the messages that the next brief holds
+	MergeStarted   Kind = "merge_started"   // Merged: the components being measured together
 	Notice         Kind = "notice"          // Text
 	ComponentEnded Kind = "component_ended" // State, Text
 	RunEnded       Kind = "run_ended"       // State, Text
@@ -33,6 +36,8 @@ type Event struct {
 	State    State     `json:"state,omitempty"`
 	Text     string    `json:"text,omitempty"`
 	Stories  []string  `json:"stories,omitempty"`
+	Merged   []string  `json:"merged,omitempty"`
+	Until    time.Time `json:"until,omitzero"`
 	Usage    Usage     `json:"usage,omitzero"`
 	Checks   []Check   `json:"checks,omitempty"`
 	Start    *Start    `json:"start,omitempty"`
@@ -50,6 +55,7 @@ type Start struct {
 	Engineer   Agent       `json:"engineer"`
 	Reviewer   Agent       `json:"reviewer,omitzero"`
 	Bounds     string      `json:"bounds"`
+	BudgetUSD  float64     `json:"budget_usd,omitempty"`
 	Holdout    bool        `json:"holdout,omitempty"`
 	Components []Component `json:"components"`
 }

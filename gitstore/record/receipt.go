@@ -18,6 +18,9 @@ const (
 	Rejected    State = "rejected"
 	Held        State = "held"
 	Interrupted State = "interrupted"
+
+	Pending State = "pending" // a component that has not started
+	Blocked State = "skipped" // one that cannot, because a dependency was not accepted
 )
 
 // ReceiptTrailer ties a delivered commit to its receipt.

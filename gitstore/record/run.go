@@ -18,6 +18,7 @@ type Run struct {
 	Updated    time.Time   `json:"updated,omitzero"`
 	Components []Component `json:"components"`
 	Usage      Usage       `json:"usage"`
+	BudgetUSD  float64     `json:"budget_usd,omitempty"`
 	Receipts   []Decision  `json:"receipts,omitempty"`
 	Events     string      `json:"events,omitempty"` // the last commit of events; set by the store
 	Length     int         `json:"length"`           // how many events
@@ -26,14 +27,19 @@ type Run struct {
 
 // A Component is where one part of the plan stands.
 type Component struct {
-	ID        string   `json:"id"`
-	State     State    `json:"state"`
-	Phase     string   `json:"phase,omitempty"` // while running
-	Attempts  int      `json:"attempts"`
-	Receipt   string   `json:"receipt"`             // the latest
-	Candidate string   `json:"candidate,omitempty"` // the latest work that is not delivered
-	Open      []string `json:"open,omitempty"`      // stories
-	Done      []string `json:"done,omitempty"`      // stories that this run delivered
+	ID        string    `json:"id"`
+	State     State     `json:"state"`
+	Reason    string    `json:"reason,omitempty"` // for its state, or for its wait
+	Phase     string    `json:"phase,omitempty"`  // while running: working, measuring, reviewing, waiting, ready or merging
+	Until     time.Time `json:"until,omitzero"`   // when its wait ends
+	Updated   time.Time `json:"updated,omitzero"`
+	DependsOn []string  `json:"depends_on,omitempty"`
+	Usage     Usage     `json:"usage,omitzero"`
+	Attempts  int       `json:"attempts"`
+	Receipt   string    `json:"receipt"`             // the latest
+	Candidate string    `json:"candidate,omitempty"` // the latest work that is not delivered
+	Open      []string  `json:"open,omitempty"`      // stories
+	Done      []string  `json:"done,omitempty"`      // stories that this run delivered
 }
 
 // Fold returns the run that the events describe.
@@ -54,7 +60,7 @@ func (r *Run) Apply(e Event) {
 	case e.Kind == RunStarted && e.Start != nil:
 		r.Header, r.State, r.Started = e.Header, Running, e.Time
 		r.ID, r.Title, r.Branch, r.Base = e.Start.Run, e.Start.Title, e.Start.Branch, e.Start.Base
-		r.Components = e.Start.Components
+		r.Components, r.BudgetUSD = e.Start.Components, e.Start.BudgetUSD
 	case e.Kind == RunResumed:
 		r.State, r.Reason, r.Components = Running, "", slices.Clone(r.Components)
 		for i := range r.Components {
@@ -96,9 +102,13 @@ func (r Run) Attempts() int {
 func (c Component) Calling() bool { return c.Phase == "working" || c.Phase == "reviewing" }
 
 func (c *Component) apply(e Event) {
+	c.Updated = e.Time
+	c.Usage.Add(e.Usage)
 	switch {
 	case e.Kind == TurnStarted:
-		c.Attempts, c.Phase = e.Attempt, "working"
+		c.State, c.Attempts, c.Phase, c.Until, c.Reason = Running, e.Attempt, "working", time.Time{}, ""
+	case e.Kind == Waiting:
+		c.Phase, c.Until, c.Reason = "waiting", e.Until, e.Text
 	case e.Kind == TurnEnded && e.Turn != nil:
 		c.Phase = "measuring"
 		if e.Turn.Candidate != "" {
@@ -114,6 +124,6 @@ func (c *Component) apply(e Event) {
 			c.Open = slices.DeleteFunc(slices.Clone(c.Open), func(id string) bool { return slices.Contains(e.Stories, id) })
 		}
 	case e.Kind == ComponentEnded:
-		c.State, c.Phase = e.State, ""
+		c.State, c.Phase, c.Reason = e.State, "", e.Text
 	}
 }

@@ -100,5 +100,22 @@ type Result struct {
 	Said     string   // its last words
 	Reply    []byte   // a judge's; nil if there was none, or it was too long
 	Refusals []string // a lower bound
-	Fault    string   // what kept it from working: no login, a limit, an outage
+	Fault    Fault    // zero if nothing kept it from working
 }
+
+// A Fault is what kept an agent from working.
+type Fault struct {
+	Kind   FaultKind
+	Reason string
+	Until  time.Time // when a limit resets; zero if the agent did not say
+}
+
+// FaultKind says what would mend a fault.
+type FaultKind string
+
+// The kinds.
+const (
+	Transient FaultKind = "transient" // another try, a little later
+	Limited   FaultKind = "limited"   // the reset of a usage limit
+	Permanent FaultKind = "permanent" // a person
+)

@@ -90,5 +90,5 @@ func (c *call) refuse(what string) {
 
 // neverStarted makes a fault of a program that gave up before it did anything.
 func (c *call) neverStarted() {
-	c.Fault = fmt.Sprintf("it exited with status %d: %s", c.Exit.Code, record.Line(c.stderr, 1000))
+	c.Fault = Fault{Kind: Permanent, Reason: fmt.Sprintf("it exited with status %d: %s", c.Exit.Code, record.Line(c.stderr, 1000))}
 }

@@ -139,8 +139,8 @@ func (s *claudeStream) result(e claudeEvent) {
 	for _, denial := range e.Denials {
 		s.refuse(describeTool(denial.Name, denial.Input))
 	}
-	if s.Fault = ""; e.Terminal == "api_error" || e.Terminal == "prompt_too_long" { // whatever the subtype says
-		s.Fault = cmp.Or(record.Line(e.Result, 500), e.Terminal)
+	if s.Fault = (Fault{}); e.Terminal == "api_error" || e.Terminal == "prompt_too_long" { // whatever the subtype says
+		s.Fault = Fault{Kind: Permanent, Reason: cmp.Or(record.Line(e.Result, 500), e.Terminal)}
 	}
 	if e.Structured != nil {
 		s.Reply = e.Structured

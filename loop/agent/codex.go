@@ -113,7 +113,7 @@ func (s *codexStream) decode(block []byte) {
 		case "turn.completed":
 			s.ended, s.Usage.Tokens = true, e.Usage.Input+e.Usage.Output
 		case "turn.failed":
-			s.ended, s.Fault = true, cmp.Or(record.Line(e.Error.Message, 500), "the turn failed")
+			s.ended, s.Fault = true, Fault{Kind: Permanent, Reason: cmp.Or(record.Line(e.Error.Message, 500), "the turn failed")}
 		}
 	}
 }

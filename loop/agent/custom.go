@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -85,6 +84,6 @@ func (c *call) readResult(path string) {
 	case "blocked":
 		c.block(result.Reason)
 	case "limited":
-		c.Fault = fmt.Sprintf("it is limited: %s", cmp.Or(record.Line(result.Reason, 500), "it gave no reason"))
+		c.Fault = Fault{Kind: Limited, Reason: "it is limited: " + cmp.Or(record.Line(result.Reason, 500), "it gave no reason")}
 	}
 }

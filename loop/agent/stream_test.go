@@ -57,7 +57,7 @@ func TestRecordedStreams(t *testing.T) {
 			assert.Equal(t, want.tokens, got.Usage.Tokens)
 			assert.Equal(t, want.cost == unknown, got.Usage.LowerBound)
 			assert.InDelta(t, max(want.cost, 0), got.Usage.CostUSD, 1e-9)
-			assert.Contains(t, got.Fault, want.fault)
+			assert.Contains(t, got.Fault.Reason, want.fault)
 			assert.Len(t, got.Refusals, want.refusals)
 			assert.Contains(t, transcript, want.shows)
 		})
@@ -73,7 +73,7 @@ func TestOnlyFailedCallsAreFaults(t *testing.T) {
 		require.NoError(t, err)
 		got, transcript := replay(t, filepath.Base(filepath.Dir(path)), string(stream))
 		name := filepath.Base(path)
-		assert.Equal(t, strings.HasPrefix(name, "err") || name == "no_key.jsonl", got.Fault != "", path)
+		assert.Equal(t, strings.HasPrefix(name, "err") || name == "no_key.jsonl", got.Fault.Kind != "", path)
 		assert.False(t, got.Done, path)
 		assert.NotContains(t, transcript, "Planning.", "%s: reasoning is dropped", path)
 	}

@@ -9,19 +9,34 @@ import (
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 )
 
-// A Plan is the work for one branch.
+// A Plan is the work for one branch. Each component comes after those that it
+// depends on.
 type Plan struct {
 	record.Header
 	Title      string      `json:"title"`
 	Branch     string      `json:"branch"`
+	Base       string      `json:"baseBranch,omitempty"` // where it starts, if not at HEAD
+	Source     string      `json:"source,omitempty"`     // its file, as the repository names it
+	Format     string      `json:"format,omitempty"`
+	Documents  []Document  `json:"documents,omitempty"` // the most important first
 	Components []Component `json:"components"`
+}
+
+// A Document is a part of a plan's design, which the engineer is given to read.
+type Document struct {
+	Path string `json:"path"`
+	Text string `json:"text"`
 }
 
 // A Component is the work that one loop does. Its stories are in the order in
 // which they are to be done.
 type Component struct {
 	ID           string    `json:"id"`
+	Title        string    `json:"title,omitempty"`
 	Description  string    `json:"description,omitempty"`
+	DependsOn    []string  `json:"dependencies,omitempty"`
+	PRDPath      string    `json:"prdPath,omitempty"`  // where a manifest has its stories
+	Scaffold     string    `json:"scaffold,omitempty"` // a command to run before the first turn
 	AllowedPaths []string  `json:"allowedPaths,omitempty"`
 	Fixtures     []Fixture `json:"fixtures,omitempty"`
 	Stories      []Story   `json:"userStories"`
@@ -36,6 +51,7 @@ type Story struct {
 	Priority       int      `json:"priority"`
 	DependsOn      []string `json:"dependsOn,omitempty"`
 	MayChangeTests []string `json:"mayChangeTests,omitempty"`
+	Commands       []string `json:"validationCommands,omitempty"` // checks of this story and every later one
 	Done           bool     `json:"passes"`
 	Notes          string   `json:"notes"`
 }

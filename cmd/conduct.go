@@ -1,0 +1,46 @@
+package cmd
+
+import (
+	"context"
+	"os"
+
+	"github.com/git-kstrl/git-kstrl/gitstore/record"
+	"github.com/git-kstrl/git-kstrl/loop/factory"
+)
+
+// conduct makes a run, and ends with its verdict.
+func conduct(ctx context.Context, req factory.Request, out *output) error {
+	run, err := work(ctx, req, out)
+	if err != nil {
+		return err
+	}
+	out.result(run, func(p *page) { p.status(run) })
+	return exitFor(ctx, run.State)
+}
+
+// work makes a run and shows its progress. A run that began is no error,
+// however it ended: it has a state and a reason.
+func work(ctx context.Context, req factory.Request, out *output) (record.Run, error) {
+	progress := newProgress(out, "preparing checkouts and dependencies")
+	defer progress.stop()
+	req.Watcher, req.Version = progress, version()
+	if req.Cache == "" {
+		var err error
+		if req.Cache, err = os.UserCacheDir(); err != nil {
+			return record.Run{}, err
+		}
+	}
+	job, err := factory.Prepare(ctx, req)
+	if err != nil {
+		return record.Run{}, err
+	}
+	defer job.Close()
+	run, err := job.Run(ctx)
+	if err != nil && run.State != record.Interrupted {
+		return run, fault{err}
+	}
+	if run.ID != "" {
+		out.say("\n")
+	}
+	return run, nil
+}

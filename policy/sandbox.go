@@ -1,0 +1,6 @@
+package policy
+
+// Confinement is what child processes may reach.
+type Confinement struct{}
+
+func (*Confinement) keys() []key { return nil }
