@@ -65,6 +65,9 @@ type field struct {
 	read func(key string)
 }
 
+// anyKey, as the last field, takes the keys that are unknown.
+const anyKey = ""
+
 // object reads an object whose keys, in any letter case, are among the fields.
 func (d *document) object(what string, fields ...field) {
 	if d.token() != json.Delim('{') {
@@ -78,6 +81,8 @@ func (d *document) object(what string, fields ...field) {
 		key, _ := d.token().(string)
 		i := slices.IndexFunc(keys, func(known string) bool { return strings.EqualFold(known, key) })
 		switch {
+		case i < 0 && keys[len(keys)-1] == anyKey:
+			fields[len(fields)-1].read(record.Line(key, 80))
 		case i < 0:
 			d.fail("unknown key %q in %s\nThe nearest known key is %s", record.Line(key, 80), what, input.Nearest(key, keys))
 		case slices.Contains(seen, keys[i]):
@@ -142,6 +147,9 @@ func (d *document) texts(to *[]string) func(string) {
 	}
 }
 
+// skip passes over a value of any shape.
+func (d *document) skip(key string) { d.raw(new(json.RawMessage))(key) }
+
 // raw keeps a value of any shape.
 func (d *document) raw(to *json.RawMessage) func(string) {
 	return func(key string) {
@@ -164,4 +172,14 @@ func (d *document) raw(to *json.RawMessage) func(string) {
 			}
 		}
 	}
+}
+
+// indented returns plain data as JSON for people to read.
+func indented(value any) []byte {
+	var b bytes.Buffer
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	_ = encoder.Encode(value)
+	return b.Bytes()
 }

@@ -2,6 +2,7 @@
 package plan
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -82,20 +83,29 @@ func single(title, branch string, c Component) Plan {
 
 var notSlug = regexp.MustCompile(`[^a-z0-9]+`)
 
+func slug(title string) string {
+	s := strings.Trim(notSlug.ReplaceAllString(strings.ToLower(title), "-"), "-")
+	if len(s) > 40 {
+		s = s[:max(strings.LastIndex(s[:41], "-"), 20)]
+	}
+	return cmp.Or(strings.Trim(s, "-"), "task")
+}
+
+// branchFor returns the branch of a project or feature, whose name is kept if
+// git allows it.
+func branchFor(name string) string {
+	if fitsRef(name) {
+		return "kstrl/" + name
+	}
+	return "kstrl/" + slug(name)
+}
+
 // FromTask returns a plan of one story, whose criterion is the text. The title
 // and the branch's name are taken from public, which is the text as it may be
 // shown to anyone.
 func FromTask(text, public string) Plan {
 	firstLine, _, _ := strings.Cut(strings.TrimSpace(public), "\n")
 	title := record.Line(firstLine, 200)
-	slug := strings.Trim(notSlug.ReplaceAllString(strings.ToLower(title), "-"), "-")
-	if len(slug) > 40 {
-		slug = slug[:41]
-		slug = slug[:max(strings.LastIndex(slug, "-"), 20)]
-	}
-	if slug = strings.Trim(slug, "-"); slug == "" {
-		slug = "task"
-	}
 	story := Story{ID: "US-001", Title: title, Criteria: []string{strings.TrimSpace(text)}, Priority: 1}
-	return single(title, "kstrl/"+slug, Component{Stories: []Story{story}})
+	return single(title, "kstrl/"+slug(title), Component{Stories: []Story{story}})
 }
