@@ -23,7 +23,10 @@ func (c *Config) Authority() []string {
 		paths = append(paths, c.Envelope.Protected...)
 	}
 	named := []string{c.PromptPath}
-	for _, command := range []string{c.Engineer.Command, c.Reviewer.Command} { // a script in the tree could approve itself
+	for _, p := range c.Preparation {
+		named = append(named, p.From)
+	}
+	for _, command := range c.commands() { // a script in the tree could approve itself
 		calls, _ := proc.Calls(command)
 		for _, call := range calls {
 			named = append(named, proc.Script(call))

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,7 +21,8 @@ import (
 // maxEntries is far more than there are keys.
 const maxEntries = 1000
 
-var checkKey = regexp.MustCompile(`^checks\.([a-z0-9_-]{1,40})\.(?:command|paths|format)$`)
+// namedKey fits a key of a section that the user names, such as checks.web.command.
+var namedKey = regexp.MustCompile(`^(\w+)\.([a-z0-9_-]{1,40})\.\w+$`)
 
 // Load returns the config of a working tree. Flags win over variables named
 // KSTRL_<SECTION>_<KEY>, those over kstrl.toml, and that over the defaults.
@@ -56,9 +56,10 @@ func Parse(data []byte, env []string, flags []Setting) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	opened := map[string]bool{}
 	for _, setting := range given {
-		if m := checkKey.FindStringSubmatch(setting.Key); m != nil && !slices.ContainsFunc(c.Checks, func(c *Check) bool { return c.Name == m[1] }) {
-			c.Checks = append(c.Checks, &Check{Name: m[1]})
+		if m := namedKey.FindStringSubmatch(setting.Key); m != nil && !opened[m[1]+"."+m[2]] {
+			opened[m[1]+"."+m[2]] = c.open(m[1], m[2])
 		}
 	}
 	keys := c.keys()
@@ -79,6 +80,39 @@ func Parse(data []byte, env []string, flags []Setting) (*Config, error) {
 	return c, c.validate()
 }
 
+// open adds a named section, and reports whether there is such a kind of section.
+func (c *Config) open(kind, name string) bool {
+	switch kind {
+	case "checks":
+		c.Checks = append(c.Checks, &Check{Name: name})
+	case "agents":
+		c.Declared = append(c.Declared, &Declaration{Name: name})
+	case "prepare":
+		c.Preparation = append(c.Preparation, &Preparation{Name: name})
+	default:
+		return false
+	}
+	return true
+}
+
+// namedKeys lists the keys that a kind of named section takes, if it is one.
+func namedKeys(kind string) (names []string) {
+	if c := new(Config); c.open(kind, "name") {
+		for _, k := range c.keys() {
+			if name, ok := strings.CutPrefix(k.name, kind+".name."); ok {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// section gives a named section with the place of one of its keys, to start an error.
+func (c *Config) section(name string) string {
+	keys := c.givenKeys(func(s Setting) bool { return strings.HasPrefix(s.Key, name+".") })
+	return fmt.Sprintf("%s: [%s]", c.Given[keys[0]].Source, name)
+}
+
 // reserved are the names of the checks that kstrl makes itself.
 var reserved = strings.Fields(`setup test typecheck lint scope secrets size authority policy dependencies census base-tests canary
 	red-green holdout fixtures snapshots adequacy mutation dead-code self-critique review`)
@@ -86,7 +120,7 @@ var reserved = strings.Fields(`setup test typecheck lint scope secrets size auth
 func (c *Config) validate() error {
 	for _, check := range c.Checks {
 		if prefix := "checks." + check.Name; check.Command == "" {
-			return fmt.Errorf("%s: [%s] has no command\nGive it one", cmp.Or(c.Given[prefix+".paths"].Source, c.Given[prefix+".format"].Source, ConfigFile), prefix)
+			return fmt.Errorf("%s has no command\nGive it one", c.section(prefix))
 		} else if slices.Contains(reserved, check.Name) {
 			return fmt.Errorf("%s: kstrl has a check of its own named %s\nChoose another name", c.Given[prefix+".command"].Source, check.Name)
 		}
@@ -103,7 +137,7 @@ func (c *Config) validate() error {
 			}
 		}
 	}
-	return nil
+	return c.validateAgents()
 }
 
 // Literal gives a value as it would stand in kstrl.toml.
@@ -189,14 +223,14 @@ func locate(data []byte, keys []key) ([]place, error) {
 		}
 		var at unstable.Range
 		if table, at = keyOf(entry); entry.Kind == unstable.ArrayTable || !isSection(table) {
-			return nil, fmt.Errorf("%s:%d: no section is a list, or inside another\nWrite [name], or for a further check [checks.name]", ConfigFile, input.Line(data, int(at.Offset)))
+			return nil, fmt.Errorf("%s:%d: no section is a list, or inside another\nWrite [name], or one of [checks.name], [agents.name] and [prepare.name]", ConfigFile, input.Line(data, int(at.Offset)))
 		}
 	}
 	return places, nil // the decoder reports a syntax error, with its place
 }
 
 func isSection(path []string) bool {
-	return len(path) == 1 || len(path) == 2 && strings.EqualFold(path[0], "checks")
+	return len(path) == 1 || len(path) == 2 && new(Config).open(strings.ToLower(path[0]), "")
 }
 
 func keyOf(entry *unstable.Node) (path []string, at unstable.Range) {
@@ -207,10 +241,13 @@ func keyOf(entry *unstable.Node) (path []string, at unstable.Range) {
 }
 
 func known(p place, keys []key) error {
-	if checkKey.MatchString(p.key) {
-		return nil
-	} else if strings.HasPrefix(p.key, "checks.") {
-		return fmt.Errorf("%s: unknown key %s\nA section [checks.name] takes command, paths and format; the name is letters, digits and dashes", p.source, record.Line(p.key, 80))
+	kind := strings.ToLower(p.path[0])
+	if takes := namedKeys(kind); takes != nil {
+		if namedKey.MatchString(p.key) && slices.Contains(takes, strings.ToLower(p.path[len(p.path)-1])) {
+			return nil
+		}
+		return fmt.Errorf("%s: unknown key %s\nA section [%s.name] takes %s and %s; the name is letters, digits and dashes",
+			p.source, record.Line(p.key, 80), kind, strings.Join(takes[:len(takes)-1], ", "), takes[len(takes)-1])
 	}
 	var names, sameName []string
 	for _, k := range keys {

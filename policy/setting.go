@@ -44,8 +44,8 @@ func (c *Config) Overrides() []string {
 // Ignored lists the keys that ask for a protection which this version lacks.
 func (c *Config) Ignored() []string {
 	return c.givenKeys(func(s Setting) bool {
-		guards := []string{"sandbox.enabled", "security.mode", "agent.budget_usd", "factory.max_total_tokens", "factory.max_adversarial_calls"}
-		return slices.Contains(guards, s.Key) && !slices.Contains([]string{"", "0", "false", "skip"}, fmt.Sprint(s.Value))
+		guards := []string{"sandbox.enabled", "security.mode", "factory.max_total_tokens", "factory.max_adversarial_calls"}
+		return s.Note == Unused && slices.Contains(guards, s.Key) && !slices.Contains([]string{"", "0", "false", "skip"}, fmt.Sprint(s.Value))
 	})
 }
 
@@ -95,6 +95,9 @@ func (k key) set(value any) error {
 			return errors.New("a whole number, or -1 for no limit")
 		}
 	case *float64:
+		if text == "" && *field == 0 { // an amount that is off unless it is given
+			return nil
+		}
 		if *field = number; !finite || number < 0 {
 			return errors.New("a number, zero or more")
 		}
@@ -103,7 +106,14 @@ func (k key) set(value any) error {
 			return errors.New("a number of seconds")
 		}
 	case *[]string:
-		return setList(field, value)
+		if err := setList(field, value); err != nil || k.choices == nil {
+			return err
+		}
+		for i, item := range *field {
+			if (*field)[i] = strings.ToLower(item); !slices.Contains(k.choices, (*field)[i]) {
+				return errors.New("a list of any of " + strings.Join(k.choices, ", "))
+			}
+		}
 	}
 	return nil
 }

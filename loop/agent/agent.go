@@ -29,6 +29,8 @@ const maxReply = 5 << 20
 // An Agent answers requests, each in a new conversation.
 type Agent interface {
 	Profile() Profile
+	// Login finds out, without calling a model, whether the agent has an account to use.
+	Login(ctx context.Context) Login
 	// Run returns when the agent and all that it started have ended. What went
 	// wrong in the agent is in the Result; the error is for kstrl's own faults.
 	Run(ctx context.Context, req Request) (Result, error)
@@ -41,6 +43,16 @@ type Profile struct {
 	Command  string // a custom agent's, which needs a checkout in every role
 }
 
+// Login says whether an agent has an account to use.
+type Login string
+
+// The answers.
+const (
+	LoggedIn     Login = "yes"
+	LoggedOut    Login = "no"
+	LoginUnknown Login = "unknown"
+)
+
 // A Request is one call.
 type Request struct {
 	Role, Run, Component string
@@ -50,7 +62,8 @@ type Request struct {
 	Env       []string
 	Prompt    string
 	Timeout   time.Duration
-	BudgetUSD float64 // none if zero
+	Idle      time.Duration // how long it may print nothing; no limit if zero
+	BudgetUSD float64       // none if zero
 	Observe   func(Event)
 
 	// For judges.
@@ -93,6 +106,7 @@ func (e Event) String() string {
 // A Result is how a call ended.
 type Result struct {
 	Exit     proc.Exit
+	Idle     bool // it timed out by Request.Idle
 	Usage    record.Usage
 	Model    string // as the agent reports it
 	Done     bool

@@ -1,12 +1,12 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/proc"
@@ -42,11 +42,11 @@ func Choose(choice policy.AgentChoice, env []string) (Agent, error) {
 	}
 	dir, _ := os.Getwd()
 	find := func(program string) cli { return cli{proc.Find(program, dir, env), choice.Model, choice.Effort, env} }
-	auto := choice.Type == "" || choice.Type == "auto"
+	auto := !choice.Named()
 	switch claudeCLI, codexCLI := find("claude"), find("codex"); {
 	case choice.Type == "custom":
 		return nil, errors.New("the agent's type is custom, but it has no command\nSet one in " + policy.ConfigFile)
-	case choice.Type != "codex" && claudeCLI.program != "":
+	case (auto || strings.HasPrefix(choice.Type, "claude")) && claudeCLI.program != "":
 		return claude{claudeCLI}, nil
 	case (auto || choice.Type == "codex") && codexCLI.program != "":
 		return codex{codexCLI}, nil
@@ -56,12 +56,31 @@ func Choose(choice policy.AgentChoice, env []string) (Agent, error) {
 	return nil, fmt.Errorf("the agent %s is not on PATH\nInstall it, or choose another type in %s", choice.Type, policy.ConfigFile)
 }
 
+// ForRole returns the agent that fills a role. A role that the config gives to
+// nobody goes to the engineer's agent.
+func ForRole(config *policy.Config, role string, env []string) (Agent, error) {
+	declared, err := config.Role(role)
+	if err != nil {
+		return nil, err
+	}
+	return Choose(declared.AgentChoice, env)
+}
+
+// Named returns a further engineer, by a name from the config's lists.
+func Named(config *policy.Config, name string, env []string) (Agent, error) {
+	declared, err := config.Agent(name)
+	if err != nil {
+		return nil, err
+	}
+	return Choose(declared.AgentChoice, env)
+}
+
 // ChooseReviewer returns the agent that reviews the engineer's work, and why.
 // The engineer is nil for a commit that someone else made. With needCost, one that reports no cost is taken only if the config names it.
 func ChooseReviewer(ctx context.Context, config *policy.Config, engineer Agent, env []string, needCost bool) (Agent, string, error) {
 	choice := config.Reviewer
-	if choice.Command != "" || choice.Type != "" && choice.Type != "auto" {
-		reviewer, err := Choose(choice, env)
+	if choice.Named() {
+		reviewer, err := ForRole(config, "reviewer", env)
 		return reviewer, "as configured", err
 	}
 	if choice.Model == "" { // a model's name belongs to one family
@@ -69,9 +88,7 @@ func ChooseReviewer(ctx context.Context, config *policy.Config, engineer Agent, 
 			return other, "another model family", nil
 		}
 	}
-	same := config.Engineer
-	same.Model = cmp.Or(choice.Model, same.Model)
-	reviewer, err := Choose(same, env)
+	reviewer, err := ForRole(config, "reviewer", env)
 	if engineer == nil {
 		return reviewer, "the configured agent", err
 	}
@@ -87,16 +104,25 @@ func otherFamily(ctx context.Context, engineer Agent, env []string) Agent {
 	case codex:
 		other.Type = "claude-code"
 	}
-	found, _ := Choose(other, env)
-	switch a := found.(type) {
-	case claude:
-		if a.billing("", "ANTHROPIC_API_KEY") != "" || a.succeeds(ctx, "auth", "status") {
-			return a
-		}
-	case codex:
-		if a.billing("", "CODEX_API_KEY") != "" || a.succeeds(ctx, "login", "status") {
-			return a
-		}
+	if found, err := Choose(other, env); err == nil && found.Login(ctx) == LoggedIn {
+		return found
 	}
 	return nil
 }
+
+func loginIf(ok bool) Login {
+	if ok {
+		return LoggedIn
+	}
+	return LoggedOut
+}
+
+func (a claude) Login(ctx context.Context) Login {
+	return loginIf(a.billing("", "ANTHROPIC_API_KEY") != "" || a.succeeds(ctx, "auth", "status"))
+}
+
+func (a codex) Login(ctx context.Context) Login {
+	return loginIf(a.billing("", "CODEX_API_KEY") != "" || a.succeeds(ctx, "login", "status"))
+}
+
+func (custom) Login(context.Context) Login { return LoginUnknown }
