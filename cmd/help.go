@@ -16,5 +16,8 @@ func (c helpCmd) print(parser *kong.Kong) error {
 	if traced.Error != nil {
 		return traced.Error
 	}
+	if len(c.Command) == 0 { // and not the help of the default command
+		traced.Path = traced.Path[:1]
+	}
 	return traced.PrintUsage(false)
 }
