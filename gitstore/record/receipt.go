@@ -157,6 +157,7 @@ func (r Receipt) Facts() [][]string {
 		{"Tree:", r.Tree},
 		{"Commit:", r.Commit},
 		{"Engineer:", engineer},
+		{"Standing:", r.Engineer.Summary()},
 		{"Reviewer:", r.reviewer()},
 		{"Approved:", approval},
 		{"Cost:", r.Usage.String()},

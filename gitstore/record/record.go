@@ -109,6 +109,7 @@ type Agent struct {
 	Name    string `json:"name"`
 	Model   string `json:"model,omitempty"`
 	Billing string `json:"billing,omitempty"`
+	Standing
 }
 
 func (a Agent) String() string {

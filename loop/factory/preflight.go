@@ -54,7 +54,7 @@ func (j *Job) openMeter() (err error) {
 func (j *Job) chooseTeam(ctx context.Context) (err error) {
 	team, needCost := &j.loop.Team, j.loop.Bounds.CostRequired
 	team.Env = append(confine.AgentEnv(j.Env), "KSTRL_RUN="+j.id) // by which one that outlives kstrl is found
-	if team.Engineer, err = agent.Choose(j.Config.Engineer, team.Env); err != nil {
+	if team.Engineer, err = agent.ForRole(j.Config, agent.Engineer, team.Env); err != nil {
 		return err
 	}
 	if j.Config.ReviewMode != policy.ReviewSkip {
