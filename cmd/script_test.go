@@ -22,6 +22,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/git-kstrl/git-kstrl/cmd"
+	"github.com/git-kstrl/git-kstrl/gitstore/proc"
+	"github.com/git-kstrl/git-kstrl/policy"
+	"github.com/git-kstrl/git-kstrl/policy/confine"
 )
 
 func TestMain(m *testing.M) {
@@ -65,7 +68,9 @@ const gitConfig = "[user]\nname = operator\nemail = operator@example.com\n[init]
 func sharedEnv(t *testing.T) []string {
 	t.Helper()
 	path := filepath.SplitList(os.Getenv("PATH"))
-	isAgent := func(e fs.DirEntry) bool { return e.Name() == "claude" || e.Name() == "codex" }
+	isAgent := func(e fs.DirEntry) bool {
+		return slices.Contains([]string{"claude", "codex", "gemini", "opencode", "dsh", "prime", "prime-agent"}, e.Name())
+	}
 	for i, dir := range path {
 		if entries, _ := os.ReadDir(dir); slices.ContainsFunc(entries, isAgent) {
 			path[i] = t.TempDir()
@@ -78,6 +83,9 @@ func sharedEnv(t *testing.T) []string {
 	cache, err := exec.Command("go", "env", "GOCACHE").Output()
 	require.NoError(t, err)
 	env := []string{"PATH=" + strings.Join(path, ":"), "GIT_CONFIG_NOSYSTEM=1", "GOCACHE=" + strings.TrimSpace(string(cache)), "GOTOOLCHAIN=local"}
+	if m, _, _ := confine.Choose(policy.Sandbox{}); m == proc.Landlock { // under which an agent can make no file in $WORK
+		env = append(env, "KSTRL_SANDBOX_MECHANISM=none")
+	}
 	for name, usual := range map[string]string{"RUSTUP_HOME": ".rustup", "PYENV_ROOT": ".pyenv"} {
 		if os.Getenv(name) != "" {
 			env = append(env, name+"="+os.Getenv(name))

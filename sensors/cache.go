@@ -16,7 +16,7 @@ import (
 // cacheKey covers what a result depends on, as far as kstrl can see it.
 func (s *Site) cacheKey(checks []policy.Check, subject ...any) string {
 	self, _ := os.Executable()
-	parts := []any{subject, checks, slices.Sorted(slices.Values(s.meter.env)), s.meter.overlay, s.identify(proc.Quote(self)), s.identify(s.Commands.Setup)}
+	parts := []any{subject, checks, slices.Sorted(slices.Values(s.meter.env)), s.meter.overlay, s.meter.config.Sandbox, s.identify(proc.Quote(self)), s.identify(s.Commands.Setup)}
 	for _, check := range checks {
 		parts = append(parts, s.identify(check.Command))
 	}

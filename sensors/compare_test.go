@@ -101,7 +101,7 @@ func BenchmarkCompare(b *testing.B) {
 			for i := range n {
 				tests = append(tests, test(fmt.Sprintf("tests/test_%d.py", i/100), fmt.Sprint("test_function_", i/5), fmt.Sprintf("[%d]", i), record.Pass))
 			}
-			session, err := runner.NewSession("", nil)
+			session, err := runner.NewSession(b.TempDir(), "", nil)
 			require.NoError(b, err)
 			defer session.Close()
 			report, _ := json.Marshal(tests)

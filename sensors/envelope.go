@@ -9,6 +9,7 @@ import (
 
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/policy"
+	"github.com/git-kstrl/git-kstrl/policy/confine"
 	"github.com/git-kstrl/git-kstrl/sensors/deps"
 	"github.com/git-kstrl/git-kstrl/sensors/stack"
 )
@@ -82,7 +83,7 @@ func (e *exam) dependencies() {
 	if e.fail(e.site.Load(e.ctx, e.Candidate)); e.err != nil {
 		return
 	}
-	resolver := deps.Resolver{Dir: e.site.Dir, Env: e.site.path, Network: rules.UseNetwork}
+	resolver := deps.Resolver{Dir: e.site.Dir, Env: e.site.path, Cell: e.site.Cell(confine.Setup), Network: rules.UseNetwork}
 	seen := map[string]bool{}
 	for _, file := range slices.Concat(manifests, filter(e.site.files, deps.Declares)) {
 		old, _ := deps.Read(file, e.meter.file(e.Base, file)) // what cannot be read has nothing to excuse

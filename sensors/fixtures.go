@@ -15,6 +15,7 @@ import (
 	"github.com/git-kstrl/git-kstrl/gitstore/git"
 	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
+	"github.com/git-kstrl/git-kstrl/policy/confine"
 	"github.com/git-kstrl/git-kstrl/policy/plan"
 	"github.com/git-kstrl/git-kstrl/sensors/runner"
 )
@@ -134,7 +135,10 @@ func (s *Site) call(ctx context.Context, args []string) (output string, code int
 	}
 	defer spool.Close()
 	limit := s.meter.config.FixtureTimeout.Duration()
-	exit, err := proc.Run(ctx, proc.Command{Args: append([]string{program}, args[1:]...), Dir: s.Dir, Env: s.path, Stdout: spool, Stderr: io.Discard, Timeout: limit})
+	exit, err := proc.Run(ctx, proc.Command{
+		Args: append([]string{program}, args[1:]...), Dir: s.Dir, Env: s.path,
+		Stdout: spool, Stderr: io.Discard, Timeout: limit, Cell: s.Cell(confine.Check),
+	})
 	data, _ := io.ReadAll(spool.Reader())
 	switch {
 	case err != nil:

@@ -23,6 +23,7 @@ import (
 // concurrent use.
 type Meter struct {
 	Secrets *secret.Scanner
+	Cells   *confine.Cells
 
 	repo     *git.Repo
 	pool     *git.Pool
@@ -31,8 +32,13 @@ type Meter struct {
 	included []included
 	overlay  string // their digest
 
+	commands stack.Commands // under mu; fixed once there is a check among them
+	*common
+}
+
+// common is what a meter shares with its forks.
+type common struct {
 	mu         sync.Mutex
-	commands   stack.Commands      // fixed once there is a check among them
 	results    map[string]any      // by cache key
 	identities map[string][]string // by command
 	unlisted   []record.SuiteRun   // of the survey, until a verdict lists them
@@ -49,10 +55,15 @@ type included struct {
 // NewMeter pins the environment and the files that .worktreeinclude names.
 func NewMeter(repo *git.Repo, pool *git.Pool, config *policy.Config, env []string, secrets *secret.Scanner) (*Meter, error) {
 	m := &Meter{
-		Secrets: secrets, repo: repo, pool: pool, config: config, results: map[string]any{}, identities: map[string][]string{}, surveyed: make(chan struct{}),
-		env: stack.Fresh(confine.CheckEnv(env, config.EnvAllow)),
+		Secrets: secrets, repo: repo, pool: pool, config: config,
+		common: &common{results: map[string]any{}, identities: map[string][]string{}, surveyed: make(chan struct{})},
+		env:    stack.Fresh(confine.CheckEnv(env, config.EnvAllow)),
 	}
 	close(m.surveyed)
+	var err error
+	if m.Cells, err = confine.NewCells(repo, pool, config.Sandbox, env); err != nil {
+		return nil, err
+	}
 	paths, err := repo.Included()
 	if err == nil {
 		err = m.include(paths)
@@ -62,6 +73,18 @@ func NewMeter(repo *git.Repo, pool *git.Pool, config *policy.Config, env []strin
 	}
 	m.overlay = record.Digest(m.included)
 	return m, nil
+}
+
+// Fork returns a meter under another config, which shares this one's results,
+// survey and cells. It keeps the pinned commands unless its test command differs.
+func (m *Meter) Fork(config *policy.Config) *Meter {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	fork := *m
+	if fork.config = config; config.Test != m.config.Test {
+		fork.commands = stack.Commands{}
+	}
+	return &fork
 }
 
 const maxIncluded = 256 << 20

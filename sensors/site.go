@@ -10,11 +10,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/git"
 	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/policy"
+	"github.com/git-kstrl/git-kstrl/policy/confine"
 	"github.com/git-kstrl/git-kstrl/sensors/report"
 	"github.com/git-kstrl/git-kstrl/sensors/runner"
 	"github.com/git-kstrl/git-kstrl/sensors/stack"
@@ -159,11 +161,18 @@ func (s *Site) Env(env []string) ([]string, error) {
 	if s.Commands.Setup == "" {
 		env = stack.WithVirtualEnv(env, s.meter.repo.Root)
 	}
+	env, err := s.meter.Cells.Env(env, s.Checkout)
+	if err != nil {
+		return nil, err
+	}
 	return stack.Env(env, s.Dir, s.meter.repo.Root, s.Home)
 }
 
+// Cell returns what a tenant of the site may reach.
+func (s *Site) Cell(tenant confine.Tenant) *proc.Cell { return s.meter.Cells.For(tenant, s.Checkout) }
+
 func (s *Site) install(ctx context.Context) error {
-	got, err := s.execute(ctx, trial{check: policy.Check{Name: "setup", Command: s.Commands.Setup}, commit: s.Commit})
+	got, err := s.execute(ctx, trial{check: policy.Check{Name: "setup", Command: s.Commands.Setup}, commit: s.Commit, tenant: confine.Setup})
 	if err != nil {
 		return err
 	}
@@ -176,6 +185,14 @@ func (s *Site) install(ctx context.Context) error {
 	s.installed.Keep, s.installed.Visible, err = s.Extras(ctx)
 	slices.Sort(s.installed.Visible)
 	return err
+}
+
+// Shell runs a command that may change the site's files, as the set-up command is
+// run. The timeout counts if it is shorter than that of checks.
+func (s *Site) Shell(ctx context.Context, name, command string, timeout time.Duration) (record.Check, error) {
+	s.altered = true
+	got, err := s.execute(ctx, trial{check: policy.Check{Name: name, Command: command}, commit: s.Commit, timeout: timeout, tenant: confine.Setup})
+	return s.meter.present(got, got.Findings, got.Status != record.Pass), err
 }
 
 // Foreign reports whether kstrl or the set-up command put a file in the site.
@@ -226,7 +243,7 @@ func (s *Site) Preflight(ctx context.Context) error {
 		}
 		err := proc.Runnable(check.Command, s.Dir, s.path)
 		if err == nil {
-			err = stack.Importable(ctx, check.Command, s.Dir, s.path)
+			err = stack.Importable(ctx, check.Command, s.Dir, s.path, s.Cell(confine.Check))
 		}
 		if err != nil {
 			return fmt.Errorf("the %s check `%s` cannot run: %w\nInstall it, or change its command in %s (test_command and the like may be %q)",

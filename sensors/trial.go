@@ -16,6 +16,7 @@ import (
 	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/policy"
+	"github.com/git-kstrl/git-kstrl/policy/confine"
 	"github.com/git-kstrl/git-kstrl/sensors/report"
 	"github.com/git-kstrl/git-kstrl/sensors/runner"
 	"github.com/git-kstrl/git-kstrl/sensors/stack"
@@ -37,6 +38,7 @@ type trial struct {
 	only    []runner.Test // nil for all
 	timeout time.Duration // if shorter than the config's
 	keep    LogKeeper
+	tenant  confine.Tenant
 }
 
 // An overlay is how a trial's files differ from its commit.
@@ -106,7 +108,7 @@ func (s *Site) execute(ctx context.Context, t trial) (outcome, error) {
 		return outcome{}, err
 	}
 	defer log.Close()
-	session, err := runner.NewSession(s.Dir, t.only)
+	session, err := runner.NewSession(s.Home, s.Dir, t.only)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -116,7 +118,10 @@ func (s *Site) execute(ctx context.Context, t trial) (outcome, error) {
 	if t.timeout > 0 && (limit == 0 || t.timeout < limit) {
 		limit = t.timeout
 	}
-	exit, err := proc.Run(ctx, proc.Command{Args: proc.Shell(t.check.Command), Dir: s.Dir, Env: append(slices.Clip(s.env), session.Env()), Stdout: log, Timeout: limit})
+	exit, err := proc.Run(ctx, proc.Command{
+		Args: proc.Shell(t.check.Command), Dir: s.Dir, Env: append(slices.Clip(s.env), session.Env()),
+		Stdout: log, Timeout: limit, Cell: s.Cell(t.tenant).With(session.Dir),
+	})
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return outcome{}, err
 	}

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"bytes"
+	"io"
 	"os"
 	"strconv"
 	"syscall"
@@ -9,15 +10,40 @@ import (
 )
 
 // A family is every process that one launch started: its process group, and
-// those that left the group but still carry its mark in their environment.
+// those that left the group but are in its cell's user namespace, or still carry
+// its mark in their environment.
 type family struct {
-	group int
-	mark  string
+	group     int
+	mark      string
+	namespace os.FileInfo
+	held      []io.Closer // until it has ended
+}
+
+// adopt takes in all that share a process's user namespace, unless that is ours.
+// The open file keeps the kernel from giving its number to another.
+func (f *family) adopt(pid int) {
+	file, err := os.Open(namespaceOf(strconv.Itoa(pid)))
+	if err != nil {
+		return
+	}
+	f.held = append(f.held, file)
+	theirs, _ := file.Stat()
+	if ours, err := os.Stat(namespaceOf("self")); err == nil && !os.SameFile(ours, theirs) {
+		f.namespace = theirs
+	}
+}
+
+func namespaceOf(pid string) string { return "/proc/" + pid + "/ns/user" }
+
+func (f *family) release() {
+	for _, held := range f.held {
+		_ = held.Close()
+	}
 }
 
 // end stops the leader, then whatever it left behind. The leader gets SIGINT
 // first, because agents report what they have spent on that signal alone.
-func (f family) end(exited <-chan struct{}) {
+func (f *family) end(exited <-chan struct{}) {
 	for _, sig := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL} {
 		select {
 		case <-exited:
@@ -36,9 +62,9 @@ func (f family) end(exited <-chan struct{}) {
 
 // EndMarked ends every process that has a NAME=VALUE entry in its environment.
 // It is for those that a killed kstrl left behind, and works only on Linux.
-func EndMarked(entry string) { family{mark: entry}.sweep() }
+func EndMarked(entry string) { (&family{mark: entry}).sweep() }
 
-func (f family) sweep() {
+func (f *family) sweep() {
 	left := f.marked()
 	for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
 		if f.group != 0 {
@@ -53,9 +79,9 @@ func (f family) sweep() {
 	}
 }
 
-// marked lists the living processes that carry the mark. Without /proc, as on
-// macOS, it finds none, and the process group is all that can be ended.
-func (f family) marked() []int {
+// marked lists the living processes that belong to the family. Without /proc, as
+// on macOS, it finds none, and the process group is all that can be ended.
+func (f *family) marked() []int {
 	entries, _ := os.ReadDir("/proc")
 	var pids []int
 	for _, entry := range entries {
@@ -63,9 +89,20 @@ func (f family) marked() []int {
 		if err != nil || pid == os.Getpid() {
 			continue
 		}
-		if env, _ := os.ReadFile("/proc/" + entry.Name() + "/environ"); bytes.Contains(env, []byte(f.mark+"\x00")) {
+		if env, _ := os.ReadFile("/proc/" + entry.Name() + "/environ"); bytes.Contains(env, []byte(f.mark+"\x00")) || f.houses(entry.Name()) {
 			pids = append(pids, pid)
 		}
 	}
 	return pids
+}
+
+func (f *family) houses(pid string) bool {
+	if f.namespace == nil {
+		return false
+	}
+	if namespace, _ := os.Stat(namespaceOf(pid)); !os.SameFile(namespace, f.namespace) {
+		return false
+	}
+	_, err := os.Readlink("/proc/" + pid + "/exe") // a zombie has none
+	return err == nil
 }

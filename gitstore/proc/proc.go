@@ -1,8 +1,9 @@
-// Package proc runs a program together with everything that it starts, and
-// takes output of any size in bounded memory.
+// Package proc runs a program together with everything that it starts, if need
+// be in a cell, and takes output of any size in bounded memory.
 package proc
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -28,6 +29,7 @@ type Command struct {
 	Stdout  io.Writer
 	Stderr  io.Writer     // nil interleaves it with Stdout
 	Timeout time.Duration // none if zero or less
+	Cell    *Cell
 }
 
 // Exit is how a launch ended.
@@ -49,16 +51,29 @@ func Shell(line string) []string { return []string{"/bin/sh", "-c", line} }
 // is for a program that could not start or output that could not be written.
 func Run(ctx context.Context, c Command) (Exit, error) {
 	began := time.Now()
-	mark := "KSTRL_LAUNCH=" + rand.Text()
+	if c.Cell != nil {
+		remove, err := c.furnish()
+		if err != nil {
+			return Exit{}, err
+		}
+		defer remove()
+		if c.Cell.Hold != nil {
+			defer c.Cell.Hold()()
+		}
+	}
+	f := &family{mark: "KSTRL_LAUNCH=" + rand.Text()}
+	defer f.release()
 	cmd := exec.Command(c.Args[0], c.Args[1:]...)
 	cmd.Dir = c.Dir
-	cmd.Env = append(slices.Clip(c.Env), "PWD="+c.Dir, mark)
+	cmd.Env = append(slices.Clip(c.Env), "PWD="+c.Dir, f.mark)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 
 	var p pipes
 	p.connect(cmd, c)
-	if p.err == nil {
+	if p.fail(cmd.Err); p.err == nil && c.Cell == nil {
 		p.fail(cmd.Start())
+	} else if p.err == nil {
+		p.fail(c.Cell.start(cmd, f))
 	}
 	p.closeChildEnds()
 	if cmd.Process == nil {
@@ -82,7 +97,8 @@ func Run(ctx context.Context, c Command) (Exit, error) {
 	case <-deadline:
 		exit.TimedOut = true
 	}
-	family{group: cmd.Process.Pid, mark: mark}.end(exited)
+	f.group = cmp.Or(f.group, cmd.Process.Pid)
+	f.end(exited)
 
 	exit.Code, exit.Took = cmd.ProcessState.ExitCode(), time.Since(began)
 	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {

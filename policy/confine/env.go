@@ -1,4 +1,4 @@
-// Package confine decides what a child process may see.
+// Package confine decides what a child process may see and write.
 package confine
 
 import (

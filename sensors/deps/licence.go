@@ -27,6 +27,7 @@ const lookupTimeout = time.Minute
 type Resolver struct {
 	Dir     string
 	Env     []string
+	Cell    *proc.Cell
 	Network bool
 	Base    []Dependency // only an index that one of these came from is asked
 
@@ -66,7 +67,7 @@ func (r *Resolver) Licence(ctx context.Context, d Dependency) string {
 func (r *Resolver) output(ctx context.Context, dir, variable string, args ...string) []byte {
 	var out bytes.Buffer
 	if args[0] = proc.Find(args[0], dir, r.Env); args[0] != "" { // any failure leaves the licence unresolved
-		_, _ = proc.Run(ctx, proc.Command{Args: args, Dir: dir, Env: append(slices.Clip(r.Env), variable), Stdout: &out, Stderr: io.Discard, Timeout: lookupTimeout})
+		_, _ = proc.Run(ctx, proc.Command{Args: args, Dir: dir, Env: append(slices.Clip(r.Env), variable), Stdout: &out, Stderr: io.Discard, Timeout: lookupTimeout, Cell: r.Cell})
 	}
 	return out.Bytes()
 }

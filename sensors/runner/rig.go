@@ -57,7 +57,7 @@ func Install(home string, env []string) ([]string, error) {
 }
 
 // A Session collects the results of one run of a command.
-type Session struct{ dir string }
+type Session struct{ Dir string }
 
 // request is what a session asks of the runners.
 type request struct {
@@ -66,9 +66,10 @@ type request struct {
 }
 
 // NewSession prepares a run in the checkout at root, of only some tests or, given
-// nil, of all. Runners that have none of those tests run nothing.
-func NewSession(root string, only []Test) (*Session, error) {
-	dir, err := os.MkdirTemp("", "kstrl-")
+// nil, of all. Runners that have none of those tests run nothing. Results are
+// gathered below home, where no agent can reach them.
+func NewSession(home, root string, only []Test) (*Session, error) {
+	dir, err := os.MkdirTemp(home, "session-")
 	if err != nil {
 		return nil, err
 	}
@@ -77,15 +78,15 @@ func NewSession(root string, only []Test) (*Session, error) {
 }
 
 // Env returns the variable that ties a command to the session.
-func (s *Session) Env() string { return sessionVariable + "=" + s.dir }
+func (s *Session) Env() string { return sessionVariable + "=" + s.Dir }
 
 // Close removes the session.
-func (s *Session) Close() { _ = os.RemoveAll(s.dir) }
+func (s *Session) Close() { _ = os.RemoveAll(s.Dir) }
 
 // Tests returns what the runners reported, by id.
 func (s *Session) Tests() []Test {
 	var tests []Test
-	paths, _ := filepath.Glob(filepath.Join(s.dir, "*.json"))
+	paths, _ := filepath.Glob(filepath.Join(s.Dir, "*.json"))
 	for _, path := range paths {
 		var more []Test
 		if data, err := os.ReadFile(path); err == nil && json.Unmarshal(data, &more) == nil {

@@ -51,7 +51,7 @@ func (p project) hasPythonTests() bool {
 
 // Importable returns an error if a command line has Python run a module that is
 // not installed. Python would exit 1, which reads as a failing check.
-func Importable(ctx context.Context, line, dir string, env []string) error {
+func Importable(ctx context.Context, line, dir string, env []string, cell *proc.Cell) error {
 	const probe = "import importlib.util, sys; sys.exit(0 if importlib.util.find_spec(sys.argv[1].split('.')[0]) else 3)"
 	calls, _ := proc.Calls(line)
 	for _, call := range calls {
@@ -59,7 +59,7 @@ func Importable(ctx context.Context, line, dir string, env []string) error {
 			continue
 		}
 		args := []string{proc.Find(call[0], dir, env), "-c", probe, call[2]}
-		if exit, err := proc.Run(ctx, proc.Command{Args: args, Dir: dir, Env: env, Stdout: io.Discard}); err == nil && exit.Code == 3 {
+		if exit, err := proc.Run(ctx, proc.Command{Args: args, Dir: dir, Env: env, Stdout: io.Discard, Cell: cell}); err == nil && exit.Code == 3 {
 			return fmt.Errorf("%s has no module %s", args[0], call[2])
 		}
 	}
