@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/agnivade/levenshtein"
 	"golang.org/x/text/encoding/unicode"
@@ -50,5 +51,13 @@ func Nearest(word string, known []string) string {
 	word = word[:min(len(word), 100)]
 	return slices.MinFunc(known, func(a, b string) int {
 		return levenshtein.ComputeDistance(word, a) - levenshtein.ComputeDistance(word, b)
+	})
+}
+
+// Slip reports whether a word is so near a known one that it was meant for it.
+func Slip(word string, known []string) bool {
+	word = strings.ToLower(word[:min(len(word), 100)])
+	return slices.ContainsFunc(known, func(k string) bool {
+		return levenshtein.ComputeDistance(word, strings.ToLower(k)) <= min(2, len(k)/3)
 	})
 }

@@ -23,6 +23,8 @@ type document struct {
 	data    []byte
 	decoder *json.Decoder
 	err     error
+
+	schemaless bool // it may have extra keys
 }
 
 func newDocument(name string, data []byte) *document {
@@ -65,8 +67,11 @@ type field struct {
 	read func(key string)
 }
 
-// anyKey, as the last field, takes the keys that are unknown.
-const anyKey = ""
+// As the last field of an object, these take keys that are unknown.
+const (
+	anyKey   = "*"
+	extraKey = "+" // only if the document is schemaless, and the key is no slip for a known one
+)
 
 // object reads an object whose keys, in any letter case, are among the fields.
 func (d *document) object(what string, fields ...field) {
@@ -74,6 +79,10 @@ func (d *document) object(what string, fields ...field) {
 		d.fail("%s must be an object\nWrite it as {\"key\": value}", what)
 	}
 	var keys, seen []string
+	var other field
+	if last := len(fields) - 1; fields[last].key == anyKey || fields[last].key == extraKey {
+		fields, other = fields[:last], fields[last]
+	}
 	for _, f := range fields {
 		keys = append(keys, f.key)
 	}
@@ -81,8 +90,8 @@ func (d *document) object(what string, fields ...field) {
 		key, _ := d.token().(string)
 		i := slices.IndexFunc(keys, func(known string) bool { return strings.EqualFold(known, key) })
 		switch {
-		case i < 0 && keys[len(keys)-1] == anyKey:
-			fields[len(fields)-1].read(record.Line(key, 80))
+		case i < 0 && (other.key == anyKey || other.key == extraKey && d.schemaless && !input.Slip(key, keys)):
+			other.read(record.Line(key, 80))
 		case i < 0:
 			d.fail("unknown key %q in %s\nThe nearest known key is %s", record.Line(key, 80), what, input.Nearest(key, keys))
 		case slices.Contains(seen, keys[i]):
@@ -149,6 +158,17 @@ func (d *document) texts(to *[]string) func(string) {
 
 // skip passes over a value of any shape.
 func (d *document) skip(key string) { d.raw(new(json.RawMessage))(key) }
+
+// extra keeps a key and its value as a line of text.
+func (d *document) extra(to *strings.Builder) func(string) {
+	return func(key string) {
+		var value json.RawMessage
+		var compact bytes.Buffer
+		if d.raw(&value)(key); json.Compact(&compact, value) == nil {
+			fmt.Fprintf(to, "\n%s: %s", key, &compact)
+		}
+	}
+}
 
 // raw keeps a value of any shape.
 func (d *document) raw(to *json.RawMessage) func(string) {

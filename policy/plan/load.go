@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/git-kstrl/git-kstrl/policy/input"
 )
@@ -23,14 +23,19 @@ type file struct {
 	data []byte
 }
 
-func open(root, name string) (file, error) {
-	f := file{root: root, name: filepath.Clean(name)}
-	if inside, err := filepath.Rel(root, f.path(name)); err == nil && filepath.IsLocal(inside) {
-		f.name = inside
-	}
-	var err error
+func open(root, name string) (f file, err error) {
+	f.root = root
+	f.name = f.rel(f.path(name))
 	f.data, err = input.Read(f.path(name))
 	return f, err
+}
+
+// rel is the reverse of path.
+func (f file) rel(path string) string {
+	if inside, err := filepath.Rel(f.root, path); err == nil && filepath.IsLocal(inside) {
+		return inside
+	}
+	return path
 }
 
 func (f file) path(name string) string {
@@ -45,7 +50,7 @@ func (f file) path(name string) string {
 // if there is no such file, and ErrNotAPlan if it is prose.
 func Load(root, name string) (Plan, error) {
 	if info, err := os.Stat(file{root: root}.path(name)); err == nil && info.IsDir() {
-		if name, err = only(root, name, "manifest.json", "prd.json", "tasks.md", "SPECS.md"); err != nil {
+		if name, err = only(name, matches(root, name, "manifest.json", "prd.json", "tasks.md", "specs.md")); err != nil {
 			return Plan{}, err
 		}
 	}
@@ -68,6 +73,8 @@ func Parse(name string, data []byte) (Plan, error) {
 func (f file) read() (p Plan, err error) {
 	var keys struct{ Components, UserStories json.RawMessage }
 	switch {
+	case !utf8.Valid(f.data):
+		err = fmt.Errorf("%s:%d: the text is not UTF-8\nSave the file as UTF-8", f.name, input.Line(f.data, bytes.IndexRune(f.data, utf8.RuneError)))
 	case !strings.EqualFold(filepath.Ext(f.name), ".json") && !bytes.HasPrefix(bytes.TrimSpace(f.data), []byte("{")):
 		p, err = f.markdown()
 	case json.Unmarshal(f.data, &keys) == nil && keys.Components != nil && keys.UserStories == nil:
@@ -77,33 +84,4 @@ func (f file) read() (p Plan, err error) {
 	}
 	p.Source = f.name
 	return p, err
-}
-
-// Find returns the repository's one plan, from the places where each format
-// keeps its own. The error wraps fs.ErrNotExist if there is none.
-func Find(root string) (string, error) {
-	return only(root, ".", "scripts/kstrl/manifest.json", "prd.json", "scripts/ralph/prd.json", "SPECS.md",
-		"specs/*/tasks.md", "openspec/changes/*/tasks.md", "docs/plans/*.md")
-}
-
-// only returns the one file under dir that matches a pattern.
-func only(root, dir string, patterns ...string) (string, error) {
-	var found []string
-	for _, pattern := range patterns {
-		matches, _ := fs.Glob(os.DirFS(file{root: root}.path(dir)), pattern) // the patterns are good
-		for _, match := range matches {
-			found = append(found, filepath.Join(dir, match))
-		}
-	}
-	switch len(found) {
-	case 0:
-		return "", fmt.Errorf("%s: %w", dir, fs.ErrNotExist)
-	case 1:
-		return found[0], nil
-	}
-	return "", fmt.Errorf("there are %d plans: %s\nName one with --prd", len(found), strings.Join(found, ", "))
-}
-
-func (f file) markdown() (Plan, error) {
-	return Plan{}, fmt.Errorf("%s: %w\nGive a prd.json or a manifest", f.name, ErrNotAPlan)
 }

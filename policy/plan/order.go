@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -57,7 +56,9 @@ func arrange[T any](items []T, noun string, limit int, links func(T) (id string,
 			if !known {
 				return flawAt(i, "%s depends on %s, which is not in the plan\nCorrect or remove that dependency", id, record.Line(need, 80))
 			}
-			needs[n], _ = links(items[first])
+			if spelled, _ := links(items[first]); spelled != need {
+				needs[n] = spelled
+			}
 			if flaw := place(first); flaw != nil {
 				return flaw
 			}
@@ -92,11 +93,11 @@ func Order(components []Component) ([]Component, error) {
 	return ordered, nil
 }
 
-var refWord = regexp.MustCompile(`^[[:alnum:]][\w.-]*$`)
+var refWord = pattern(`^[[:alnum:]][\w.-]*$`)
 
 // fitsRef reports whether a word can stand as it is in a path and in a ref.
 func fitsRef(word string) bool {
-	return len(word) <= 64 && refWord.MatchString(word) &&
+	return len(word) <= 64 && refWord().MatchString(word) &&
 		!strings.Contains(word, "..") && !strings.HasSuffix(word, ".") && !strings.HasSuffix(word, ".lock")
 }
 

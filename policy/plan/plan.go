@@ -3,7 +3,6 @@ package plan
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +20,14 @@ type Plan struct {
 	Format     string      `json:"format,omitempty"`
 	Documents  []Document  `json:"documents,omitempty"` // the most important first
 	Components []Component `json:"components"`
+	Goal       *Goal       `json:"goal,omitempty"`
+}
+
+// A Goal is an end for which the steps are planned one at a time.
+type Goal struct {
+	Text    string `json:"text"`
+	Command string `json:"command"` // passes when it is reached
+	Steps   int    `json:"steps"`   // the most that it may take
 }
 
 // A Document is a part of a plan's design, which the engineer is given to read.
@@ -36,8 +43,9 @@ type Component struct {
 	Title        string    `json:"title,omitempty"`
 	Description  string    `json:"description,omitempty"`
 	DependsOn    []string  `json:"dependencies,omitempty"`
-	PRDPath      string    `json:"prdPath,omitempty"`  // where a manifest has its stories
-	Scaffold     string    `json:"scaffold,omitempty"` // a command to run before the first turn
+	PRDPath      string    `json:"prdPath,omitempty"`    // where a manifest has its stories
+	Scaffold     string    `json:"scaffold,omitempty"`   // a command to run before the first turn
+	Checkpoint   bool      `json:"checkpoint,omitempty"` // a person sees its work before it is merged
 	AllowedPaths []string  `json:"allowedPaths,omitempty"`
 	Fixtures     []Fixture `json:"fixtures,omitempty"`
 	Stories      []Story   `json:"userStories"`
@@ -49,6 +57,8 @@ type Story struct {
 	Title          string   `json:"title"`
 	Description    string   `json:"description,omitempty"`
 	Criteria       []string `json:"acceptanceCriteria"`
+	Tasks          []string `json:"tasks,omitempty"`  // the ids that a Markdown plan gives them
+	Ticked         []string `json:"ticked,omitempty"` // those that it marks as met, which are not judged
 	Priority       int      `json:"priority"`
 	DependsOn      []string `json:"dependsOn,omitempty"`
 	MayChangeTests []string `json:"mayChangeTests,omitempty"`
@@ -60,6 +70,11 @@ type Story struct {
 // Ref returns the story as a receipt names it.
 func (s Story) Ref() record.Story {
 	return record.Story{ID: s.ID, Title: s.Title, Criteria: record.Digest(s.Criteria)}
+}
+
+// Unticked returns the criteria that are still to be judged.
+func (s Story) Unticked() []string {
+	return slices.DeleteFunc(slices.Clone(s.Criteria), func(c string) bool { return slices.Contains(s.Ticked, c) })
 }
 
 // Open returns the stories that are not done.
@@ -81,10 +96,11 @@ func single(title, branch string, c Component) Plan {
 	return Plan{Header: record.Header{Version: record.Version}, Title: title, Branch: branch, Components: []Component{c}}
 }
 
-var notSlug = regexp.MustCompile(`[^a-z0-9]+`)
+var notSlug = pattern(`[^a-z0-9]+`)
 
-func slug(title string) string {
-	s := strings.Trim(notSlug.ReplaceAllString(strings.ToLower(title), "-"), "-")
+// Slug returns a short name for a text, fit for a branch.
+func Slug(text string) string {
+	s := strings.Trim(notSlug().ReplaceAllString(strings.ToLower(text), "-"), "-")
 	if len(s) > 40 {
 		s = s[:max(strings.LastIndex(s[:41], "-"), 20)]
 	}
@@ -97,7 +113,7 @@ func branchFor(name string) string {
 	if fitsRef(name) {
 		return "kstrl/" + name
 	}
-	return "kstrl/" + slug(name)
+	return "kstrl/" + Slug(name)
 }
 
 // FromTask returns a plan of one story, whose criterion is the text. The title
@@ -107,5 +123,5 @@ func FromTask(text, public string) Plan {
 	firstLine, _, _ := strings.Cut(strings.TrimSpace(public), "\n")
 	title := record.Line(firstLine, 200)
 	story := Story{ID: "US-001", Title: title, Criteria: []string{strings.TrimSpace(text)}, Priority: 1}
-	return single(title, "kstrl/"+slug(title), Component{Stories: []Story{story}})
+	return single(title, "kstrl/"+Slug(title), Component{Stories: []Story{story}})
 }

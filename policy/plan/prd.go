@@ -13,16 +13,21 @@ import (
 const unranked = math.MaxInt32 // the priority of a story that has none
 
 // ParsePRD reads a prd.json in the dialect of kstrl, Ralph or ralph-tui. Errors
-// start with name and the line.
+// start with name and the line. Ralph has no schema, so where a plan has Ralph's
+// top-level keys, further keys are kept as part of the descriptions.
 func ParsePRD(name string, data []byte) (Plan, error) {
 	d := newDocument(name, data)
+	var ralph struct{ Project, Name, Description json.RawMessage }
+	d.schemaless = json.Unmarshal(data, &ralph) == nil && len(ralph.Project)+len(ralph.Name)+len(ralph.Description) > 0
 	var c Component
 	var title, branch string
-	var everywhere []string
+	var everywhere, commands []string
+	var extras strings.Builder
 	starts := map[string]int{} // of the last story with each id
 	listed := false
 
 	d.object("the plan",
+		field{"validationCommands", d.texts(&commands)},
 		field{"project", d.text(&title)},
 		field{"name", d.text(&title)},
 		field{"branchName", d.text(&branch)},
@@ -35,7 +40,9 @@ func ParsePRD(name string, data []byte) (Plan, error) {
 			listed = true
 			d.list(key, func() { c.Stories = append(c.Stories, readStory(d, starts)) })
 		}},
+		field{extraKey, d.extra(&extras)},
 	)
+	c.Description = strings.TrimSpace(c.Description + extras.String())
 	if !listed {
 		d.failAt(0, "the plan has no userStories\nAdd a list of stories, each with an id, a title and acceptanceCriteria")
 	}
@@ -46,6 +53,7 @@ func ParsePRD(name string, data []byte) (Plan, error) {
 	}
 	c.Stories = ordered
 	for i := range c.Stories {
+		c.Stories[i].Commands = append(slices.Clip(commands), c.Stories[i].Commands...)
 		c.Stories[i].MayChangeTests = slices.Concat(everywhere, c.Stories[i].MayChangeTests)
 	}
 	if title == "" && len(c.Stories) == 1 {
@@ -58,6 +66,7 @@ func ParsePRD(name string, data []byte) (Plan, error) {
 
 func readStory(d *document, starts map[string]int) Story {
 	s := Story{Priority: unranked}
+	var extras strings.Builder
 	start := 0
 	d.object("a story",
 		field{"id", func(key string) { start = d.offset(); d.text(&s.ID)(key) }},
@@ -70,18 +79,27 @@ func readStory(d *document, starts map[string]int) Story {
 		field{"dependsOn", d.texts(&s.DependsOn)},
 		field{"mayChangeTests", d.texts(&s.MayChangeTests)},
 		field{"validationCommands", d.texts(&s.Commands)},
+		field{"tasks", d.texts(&s.Tasks)},
+		field{"ticked", d.texts(&s.Ticked)},
 		field{"labels", d.skip},
+		field{extraKey, d.extra(&extras)},
 	)
+	s.Description = strings.TrimSpace(s.Description + extras.String())
 	s.ID = strings.TrimSpace(s.ID)
 	switch {
 	case s.ID == "" || strings.TrimSpace(s.Title) == "":
 		d.fail("the story that ends here lacks an id or a title\nGive it both")
+	case len(s.Criteria) == 0 && extras.Len() > 0:
+		d.failAt(start, "%s has keys that kstrl does not know, and no acceptanceCriteria\nList its criteria under that key", record.Line(s.ID, 100))
 	case s.ID != record.Line(s.ID, 100):
 		d.failAt(start, "a story's id must be one short line\nUse one such as US-001")
 	}
 	starts[s.ID] = start
 	if len(s.Criteria) == 0 {
 		s.Criteria = []string{s.Title}
+	}
+	if len(s.Unticked()) == 0 {
+		d.failAt(start, "every criterion of %s is ticked, which leaves nothing to judge\nSet its passes instead", s.ID)
 	}
 	return s
 }
