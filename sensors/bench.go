@@ -57,7 +57,7 @@ func NewBench(repo *git.Repo, config *policy.Config, env []string, cache string)
 		repo.Discard()
 		return nil, err
 	}
-	meter.Cells.Readable = []string{objects}
+	meter.Cells.Show(objects)
 	return &Bench{meter: meter, scope: scope.With(config.OwnFiles()...)}, nil
 }
 

@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/git-kstrl/git-kstrl/gitstore/proc/entry"
 )
 
 // Mechanisms lists those that this system may have, best first.
@@ -31,31 +33,41 @@ func (c *Cell) start(cmd *exec.Cmd, f *family) error {
 	defer ours.Close()
 	defer theirs.Close()
 
-	e, g := entry{Mechanism: c.Mechanism, Rules: c.rules(), Offline: c.Offline}, gate(c.Hosts)
+	rules, g := c.rules(), gate(c.Hosts)
+	var steps, addresses []string
+	switch c.Mechanism {
+	case Namespaces:
+		steps = mountSteps(rules, c.Offline)
+	case Landlock:
+		steps = []string{string(entry.Restrict)}
+	}
 	if c.Offline && len(g) > 0 {
-		e.Listen, cmd.Env = g.addresses(), append(cmd.Env, g.env()...)
+		addresses, cmd.Env = g.addresses(), append(cmd.Env, g.env()...)
 	}
-	cmd.Args[0] = cmd.Path
-	staged := c.Mechanism != Bubblewrap || e.Listen != nil
-	if staged {
-		if err := e.wrap(cmd, theirs); err != nil {
-			return err
-		}
+	for _, address := range addresses {
+		host, port, _ := net.SplitHostPort(address)
+		steps = append(steps, string(map[string]rune{"127.0.0.1": entry.Listen4, "::1": entry.Listen6}[host])+port)
 	}
+	if cmd.Args[0] = cmd.Path; steps != nil {
+		self, _ := os.Executable() // for bwrap; the link still works after an upgrade
+		cmd.Path, cmd.Args = "/proc/self/exe", slices.Concat([]string{self, entry.Flag}, steps, []string{"--"}, cmd.Args)
+		cmd.ExtraFiles = []*os.File{theirs}
+	}
+
 	switch c.Mechanism {
 	case Bubblewrap:
-		err = e.startBubblewrap(cmd, f)
+		err = startBubblewrap(cmd, f, rules, c.Offline)
 	case Namespaces:
-		err = e.startUnshared(cmd, f)
+		err = startUnshared(cmd, f, c.Offline)
 	default:
-		err = cmd.Start()
+		err = startLandlocked(cmd, rules)
 	}
-	if _ = theirs.Close(); err != nil || !staged {
+	if _ = theirs.Close(); err != nil {
 		return err
 	}
 	listeners, err := hear(ours)
 	for i, l := range listeners {
-		f.held = append(f.held, g.serve(l, e.Listen[i]))
+		f.held = append(f.held, g.serve(l, addresses[i]))
 	}
 	return err
 }
@@ -87,27 +99,46 @@ func hear(from *os.File) (listeners []net.Listener, err error) {
 
 // mounts returns the rules, with one more for each of their ancestors: a mount
 // point cannot be renamed.
-func (e entry) mounts() []rule {
-	mounts := slices.Clone(e.Rules)
-	for _, dir := range ancestors(e.Rules) {
+func mounts(rules []rule) []rule {
+	mounts := slices.Clone(rules)
+	for _, dir := range ancestors(rules) {
 		mounts = append(mounts, rule{dir, Writable})
 	}
 	slices.SortFunc(mounts, func(a, b rule) int { return strings.Compare(a.Path, b.Path) })
 	return slices.Compact(mounts)
 }
 
+// mountSteps has the entry do what bubblewrap would.
+func mountSteps(rules []rule, offline bool) []string {
+	var steps, last []string
+	for _, m := range mounts(rules) {
+		if m.Access == Hidden {
+			steps, last = append(steps, string(entry.Cover)+m.Path), append(last, string(entry.SealOne)+m.Path)
+		} else if m.Path != "/" {
+			steps = append(steps, string(entry.Bind)+m.Path)
+		}
+		if m.Access == ReadOnly {
+			steps = append(steps, string(entry.Seal)+m.Path)
+		}
+	}
+	if offline {
+		last = append(last, string(entry.Loopback))
+	}
+	return slices.Concat(steps, last, []string{string(entry.Drop)})
+}
+
 // startBubblewrap gives the program a session apart from bwrap, which would die
 // of the signal that asks the program to finish.
-func (e entry) startBubblewrap(cmd *exec.Cmd, f *family) (err error) {
+func startBubblewrap(cmd *exec.Cmd, f *family, rules []rule, offline bool) (err error) {
 	if cmd.Path, err = exec.LookPath("bwrap"); err != nil {
 		return errors.New("bwrap is not on PATH")
 	}
 	args := []string{"bwrap", "--unshare-user", "--new-session", "--cap-drop", "CAP_SYS_ADMIN", "--chdir", cmd.Dir}
-	if e.Offline {
+	if offline {
 		args = append(args, "--unshare-net")
 	}
 	var seal []string
-	for _, m := range e.mounts() {
+	for _, m := range mounts(rules) {
 		switch m.Access {
 		case Writable:
 			args = append(args, "--dev-bind", m.Path, m.Path)
@@ -139,10 +170,10 @@ func (e entry) startBubblewrap(cmd *exec.Cmd, f *family) (err error) {
 }
 
 // startUnshared starts the entry in new namespaces, as the user who we are.
-func (e entry) startUnshared(cmd *exec.Cmd, f *family) error {
+func startUnshared(cmd *exec.Cmd, f *family, offline bool) error {
 	attr := cmd.SysProcAttr
 	attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS
-	if e.Offline {
+	if offline {
 		attr.Cloneflags |= unix.CLONE_NEWNET
 	}
 	if uid, gid := os.Geteuid(), os.Getegid(); uid == 0 {

@@ -23,7 +23,7 @@ func (g gate) addresses() []string {
 	addresses := []string{proxyAddress}
 	for _, address := range g {
 		address = strings.Replace(address, "localhost:", "127.0.0.1:", 1)
-		if host, _, _ := net.SplitHostPort(address); net.ParseIP(host).IsLoopback() && !slices.Contains(addresses, address) {
+		if host, _, _ := net.SplitHostPort(address); (host == "127.0.0.1" || host == "::1") && !slices.Contains(addresses, address) {
 			addresses = append(addresses, address)
 		}
 	}

@@ -29,8 +29,6 @@ const (
 
 // Cells makes the cells of one repository under one config.
 type Cells struct {
-	Hidden, Readable []string // further folders; set them before the first cell
-
 	sandbox policy.Sandbox
 	repo    *git.Repo
 	pools   string
@@ -38,6 +36,8 @@ type Cells struct {
 	home    string
 	hosts   []string
 	kept    func() []string
+
+	hidden, shown []string
 }
 
 // NewCells refuses a config whose sandbox cannot be had.
@@ -61,6 +61,15 @@ func NewCells(repo *git.Repo, pool *git.Pool, sandbox policy.Sandbox, env []stri
 	}
 	return c, nil
 }
+
+// Hide keeps a folder from every tenant. Like Show, it is called before any launch.
+func (c *Cells) Hide(dir string) {
+	dir, _ = filepath.Abs(dir) // it has been read, so there is a working directory
+	c.hidden = append(c.hidden, dir)
+}
+
+// Show lets every tenant read a folder of the pool.
+func (c *Cells) Show(dir string) { c.shown = append(c.shown, dir) }
 
 // Mechanism returns what confines the cells.
 func (c *Cells) Mechanism() proc.Mechanism {
@@ -103,8 +112,8 @@ func (c *Cells) For(tenant Tenant, checkout *git.Checkout) *proc.Cell {
 		}
 	}
 	set(proc.Writable, c.sandbox.Writable...)
-	set(proc.ReadOnly, slices.Concat(c.kept(), c.Readable)...)
-	set(proc.Hidden, append(slices.Clip(c.Hidden), c.pools)...)
+	set(proc.ReadOnly, slices.Concat(c.kept(), c.shown)...)
+	set(proc.Hidden, append(slices.Clip(c.hidden), c.pools)...)
 	if checkout != nil {
 		set(proc.ReadOnly, checkout.Home)
 		set(proc.Writable, checkout.Dir, privateCache(checkout))
