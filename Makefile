@@ -26,6 +26,7 @@ test-stress:
 	go test -c -tags stress -o $(TOOLS)/stress.test ./cmd
 	cd cmd && unshare --map-root-user --mount $(TOOLS)/stress.test -test.run TestStress -test.timeout 20m
 	go test ./gitstore/record -run '^$$' -fuzz FuzzDecode -fuzztime 100000x
+	go test ./policy/plan -run '^$$' -fuzz FuzzLoad -fuzztime 30000x
 
 $(TOOLS)/agents/node_modules: Makefile
 	npm install --prefix $(TOOLS)/agents --no-audit --no-fund --save-exact $(AGENTS)

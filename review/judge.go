@@ -4,6 +4,7 @@ package review
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -38,9 +39,10 @@ type judge[T any] struct {
 	role         string
 	instructions string
 	schema       []byte
+	tries        int // two, if it is zero
 }
 
-// ask returns the first of two replies that fits the schema, carries the nonce
+// ask returns the first reply that fits the schema, carries the nonce
 // and satisfies complete.
 func (j judge[T]) ask(ctx context.Context, asker Asker, prompt func(nonce string) string, complete func(T) error) (reply T, err error) {
 	var schema jsonschema.Schema
@@ -52,7 +54,7 @@ func (j judge[T]) ask(ctx context.Context, asker Asker, prompt func(nonce string
 		return reply, err
 	}
 	complaint := ""
-	for range 2 {
+	for range cmp.Or(j.tries, 2) {
 		q := Question{Role: j.role, Instructions: j.instructions, Nonce: rand.Text(), Schema: &schema}
 		q.Prompt = prompt(q.Nonce) + complaint
 		var raw []byte

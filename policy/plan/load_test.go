@@ -116,6 +116,12 @@ func TestRalphMayHaveKeysOfItsOwn(t *testing.T) {
 	}
 }
 
+func TestForksOfRalphNameKeysOtherwise(t *testing.T) {
+	p, err := plan.Parse("p.json", []byte(`{"title": "Shop", "prdFile": "shop.md", "stories": [{"id": "A", "title": "Sell"}]}`))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"Shop", `prdFile: "shop.md"`, "A Sell: Sell"}, append([]string{p.Title, p.Components[0].Description}, summary(p)...))
+}
+
 func TestFind(t *testing.T) {
 	const tasks = "- [ ] T001 a"
 	contents := files{"docs/plans/idea.md": "Only prose.", "docs/plans/completed/old.md": tasks, "openspec/changes/archive/old/tasks.md": tasks}

@@ -187,11 +187,12 @@ func TestRalphex(t *testing.T) {
 func TestChecklistOrProse(t *testing.T) {
 	for text, want := range map[string][]string{
 		"- [ ] a\n- [x] b": {"tasks Tasks: a | b"},
-		"# Work\n## Steps\n### 1. One\n- [ ] a\n### 2) Two\n1. [ ] b":  {"1 One: a", "2 Two: b"},
-		"## P1 — Safety\n- [ ] a\n## P1 — Safety\n- [ ] b":             {"p1-safety P1 — Safety: a", "p1-safety-2 P1 — Safety: b"},
-		"# Phase 1\n- [ ] a\n# Phase 2\n- [ ] b":                       {"phase-1 Phase 1: a", "phase-2 Phase 2: b"},
-		"# Shop\nIt sells.\n\nIt ships.\n## 3. Review\n- [ ] Approved": nil,
-		"## Phase 1\nThink.\n- [x](https://example.com)":               nil,
+		"# Work\n## Steps\n### 1. One\n- [ ] a\n### 2) Two\n1. [ ] b":        {"1 One: a", "2 Two: b"},
+		"## P1 — Safety\n- [ ] a\n## P1 — Safety\n- [ ] b":                   {"p1-safety P1 — Safety: a", "p1-safety-2 P1 — Safety: b"},
+		"# Phase 1\n- [ ] a\n# Phase 2\n- [ ] b":                             {"phase-1 Phase 1: a", "phase-2 Phase 2: b"},
+		"# Shop\nIt sells.\n\nIt ships.\n## 3. Review\n- [ ] Approved":       nil,
+		"## Phase 1\nThink.\n- [x](https://example.com)":                     nil,
+		"### Milestone 1\n#### Task 1.1: a\n- [ ] b\n### Task 2: c\n- [ ] d": {"task-1.1 a: b", "task-2 c: d"},
 		"": nil,
 	} {
 		p, err := plan.Parse("work.md", []byte(text))

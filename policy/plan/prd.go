@@ -17,29 +17,32 @@ const unranked = math.MaxInt32 // the priority of a story that has none
 // top-level keys, further keys are kept as part of the descriptions.
 func ParsePRD(name string, data []byte) (Plan, error) {
 	d := newDocument(name, data)
-	var ralph struct{ Project, Name, Description json.RawMessage }
-	d.schemaless = json.Unmarshal(data, &ralph) == nil && len(ralph.Project)+len(ralph.Name)+len(ralph.Description) > 0
+	var ralph struct{ Project, Name, Title, Description json.RawMessage }
+	d.schemaless = json.Unmarshal(data, &ralph) == nil && len(ralph.Project)+len(ralph.Name)+len(ralph.Title)+len(ralph.Description) > 0
 	var c Component
 	var title, branch string
 	var everywhere, commands []string
 	var extras strings.Builder
 	starts := map[string]int{} // of the last story with each id
 	listed := false
+	stories := func(key string) {
+		listed = true
+		d.list(key, func() { c.Stories = append(c.Stories, readStory(d, starts)) })
+	}
 
 	d.object("the plan",
 		field{"validationCommands", d.texts(&commands)},
 		field{"project", d.text(&title)},
 		field{"name", d.text(&title)},
+		field{"title", d.text(&title)},
 		field{"branchName", d.text(&branch)},
 		field{"description", d.text(&c.Description)},
 		field{"allowedPaths", d.texts(&c.AllowedPaths)},
 		field{"mayChangeTests", d.texts(&everywhere)},
 		field{"fixtures", func(key string) { d.list(key, func() { c.Fixtures = append(c.Fixtures, readFixture(d)) }) }},
 		field{"metadata", d.skip},
-		field{"userStories", func(key string) {
-			listed = true
-			d.list(key, func() { c.Stories = append(c.Stories, readStory(d, starts)) })
-		}},
+		field{"userStories", stories},
+		field{"stories", stories},
 		field{extraKey, d.extra(&extras)},
 	)
 	c.Description = strings.TrimSpace(c.Description + extras.String())
