@@ -89,20 +89,22 @@ func (f *family) marked() []int {
 		if err != nil || pid == os.Getpid() {
 			continue
 		}
-		if env, _ := os.ReadFile("/proc/" + entry.Name() + "/environ"); bytes.Contains(env, []byte(f.mark+"\x00")) || f.houses(entry.Name()) {
+		if f.has(entry.Name()) {
 			pids = append(pids, pid)
 		}
 	}
 	return pids
 }
 
-func (f *family) houses(pid string) bool {
-	if f.namespace == nil {
+func (f *family) has(pid string) bool {
+	if _, err := os.Readlink("/proc/" + pid + "/exe"); err != nil { // a zombie, a thread of the kernel, or not ours to see
 		return false
 	}
-	if namespace, _ := os.Stat(namespaceOf(pid)); !os.SameFile(namespace, f.namespace) {
-		return false
+	if f.namespace != nil {
+		if namespace, _ := os.Stat(namespaceOf(pid)); os.SameFile(namespace, f.namespace) {
+			return true
+		}
 	}
-	_, err := os.Readlink("/proc/" + pid + "/exe") // a zombie has none
-	return err == nil
+	env, _ := os.ReadFile("/proc/" + pid + "/environ")
+	return bytes.Contains(env, []byte(f.mark+"\x00"))
 }
