@@ -1,5 +1,5 @@
 TOOLS := $(CURDIR)/.tools
-AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4
+AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0 opencode-ai@1.19.6
 LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 
 .PHONY: build demo test test-agents test-stress lint bench

@@ -146,7 +146,7 @@ func (p *Preparation) keys() []key {
 		{name: prefix + ".op", field: &p.Op, choices: []string{OpCopy, OpFile, OpJSONUpsert, OpEnsureLine, OpGitExclude}},
 		{name: prefix + ".path", field: &p.Path},
 		{name: prefix + ".from", field: &p.From},
-		{name: prefix + ".text", field: &p.Text},
+		{name: prefix + ".text", field: (*verbatim)(&p.Text)},
 		{name: prefix + ".executable", field: &p.Executable},
 	}
 }
@@ -203,9 +203,9 @@ func (c *Agents) Agent(name string) (d Declaration, err error) {
 	return d, err
 }
 
-// commands lists the shell commands that stand for agents, or serve them.
+// commands lists the shell commands that stand for agents.
 func (c *Agents) commands() []string {
-	commands := []string{c.Installer}
+	var commands []string
 	for _, choice := range c.choices() {
 		commands = append(commands, choice.Command)
 	}
@@ -218,7 +218,7 @@ func (c *Agents) commands() []string {
 
 func (c *Config) validateAgents() error {
 	for _, d := range c.Declared {
-		at := c.section("agents." + d.Name)
+		at := c.Section("agents." + d.Name)
 		if d.Command == "" && (d.Stream != "" || d.Capabilities != nil) {
 			return fmt.Errorf("%s has a stream or capabilities, but no command\nGive it one: a built-in agent has its own", at)
 		} else if _, err := c.Agent(d.Name); err != nil {
@@ -245,9 +245,15 @@ func (c *Config) validateAgents() error {
 			return fmt.Errorf("%s: plugins.allow: %s is not pinned\nWrite name@1.2.3 or name==1.2.3, with no range, tag, path or address", c.Given["plugins.allow"].Source, record.Line(plugin, 80))
 		}
 	}
+	if engineer, _ := c.Role("engineer"); engineer.Type == "dsh" {
+		c.Installer = cmp.Or(c.Installer, "dsh plugin --profile headless add --save-exact")
+	}
+	if len(c.Plugins) > 0 && c.Installer == "" {
+		return fmt.Errorf("%s: nothing installs what plugins.allow lists\nSet plugins.install_command, such as \"npm install --prefix . --save-exact\"", c.Given["plugins.allow"].Source)
+	}
 	for _, p := range c.Preparation {
 		if problem := p.problem(); problem != "" {
-			return fmt.Errorf("%s %s", c.section("prepare."+p.Name), problem)
+			return fmt.Errorf("%s %s", c.Section("prepare."+p.Name), problem)
 		}
 	}
 	return nil

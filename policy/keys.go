@@ -106,7 +106,6 @@ const (
 // and some of its keys.
 const (
 	unusedKeys = `
-agent         budget_usd
 timeout       contract_test
 factory       max_parallel single_pr create_prs setpoint_agreement merge_timeout max_adversarial_calls
 factory       max_total_tokens pause_before_pr_merge

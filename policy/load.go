@@ -107,8 +107,8 @@ func namedKeys(kind string) (names []string) {
 	return names
 }
 
-// section gives a named section with the place of one of its keys, to start an error.
-func (c *Config) section(name string) string {
+// Section gives a named section with the place of one of its keys, to start an error.
+func (c *Config) Section(name string) string {
 	keys := c.givenKeys(func(s Setting) bool { return strings.HasPrefix(s.Key, name+".") })
 	return fmt.Sprintf("%s: [%s]", c.Given[keys[0]].Source, name)
 }
@@ -120,7 +120,7 @@ var reserved = strings.Fields(`setup test typecheck lint scope secrets size auth
 func (c *Config) validate() error {
 	for _, check := range c.Checks {
 		if prefix := "checks." + check.Name; check.Command == "" {
-			return fmt.Errorf("%s has no command\nGive it one", c.section(prefix))
+			return fmt.Errorf("%s has no command\nGive it one", c.Section(prefix))
 		} else if slices.Contains(reserved, check.Name) {
 			return fmt.Errorf("%s: kstrl has a check of its own named %s\nChoose another name", c.Given[prefix+".command"].Source, check.Name)
 		}

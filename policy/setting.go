@@ -60,6 +60,9 @@ func (c *Config) givenKeys(keep func(Setting) bool) []string {
 	return names
 }
 
+// verbatim is text that keeps the white space around it.
+type verbatim string
+
 // set stores a value from TOML, or the text of a flag or variable. A number or
 // switch may be given as text in either.
 func (k key) set(value any) error {
@@ -79,6 +82,10 @@ func (k key) set(value any) error {
 			return errors.New("one of " + strings.TrimPrefix(strings.Join(k.choices, ", "), ", "))
 		}
 		if *field = text; !isText {
+			return errors.New("text in quotes")
+		}
+	case *verbatim:
+		if *field = verbatim(text); !isText {
 			return errors.New("text in quotes")
 		}
 	case *bool:

@@ -27,9 +27,9 @@ func (s Standing) Summary() string {
 	}
 	parts = append(parts, s.Degraded...)
 	if s.Hooks.Acknowledged {
-		parts = append(parts, "hook set "+Short(s.Hooks.Digest)+" acknowledged")
+		parts = append(parts, "hook set "+Short(strings.TrimPrefix(s.Hooks.Digest, "sha256:"))+" acknowledged")
 	} else if s.Hooks.Digest != "" {
-		parts = append(parts, "hook set "+Short(s.Hooks.Digest)+" not acknowledged")
+		parts = append(parts, "hook set "+Short(strings.TrimPrefix(s.Hooks.Digest, "sha256:"))+" not acknowledged")
 	}
 	if len(s.Plugins) > 0 {
 		parts = append(parts, "installed "+strings.Join(s.Plugins, ", "))

@@ -13,11 +13,12 @@ import (
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 )
 
-// What an engineer prints at the start of a line to claim its story, or to give
-// up with a reason.
+// What an engineer prints at the start of a line to claim its story, to give up
+// with a reason, or to ask for plugins.
 const (
 	DoneMarker    = "<promise>COMPLETE</promise>"
 	BlockedMarker = "<promise>BLOCKED</promise>"
+	InstallMarker = "<promise>INSTALL</promise>"
 )
 
 // Engineer is the role that writes code. Every other role is a judge.
@@ -58,13 +59,18 @@ type Request struct {
 	Role, Run, Component string
 	Attempt              int
 
-	Dir       string // may be "" for a judge without a Command
+	Cell      *proc.Cell // nil if unconfined
+	Dir       string     // may be "" for a judge without a Command
 	Env       []string
 	Prompt    string
 	Timeout   time.Duration
 	Idle      time.Duration // how long it may print nothing; no limit if zero
 	BudgetUSD float64       // none if zero
 	Observe   func(Event)
+
+	// For engineers: the files that were laid into Dir, and their digest.
+	Prepared []string
+	Hooks    string
 
 	// For judges.
 	Instructions string
@@ -87,8 +93,9 @@ const (
 
 // An Event is one thing that an agent did.
 type Event struct {
-	Kind EventKind
-	Text string
+	Kind      EventKind
+	Text      string
+	Component string // filled in by the loop
 }
 
 // String gives the event as it stands in a transcript.
@@ -115,21 +122,8 @@ type Result struct {
 	Reply    []byte   // a judge's; nil if there was none, or it was too long
 	Refusals []string // a lower bound
 	Fault    Fault    // zero if nothing kept it from working
+
+	Wants        []string // the plugins that it asked for
+	Acknowledged bool     // it gave Request.Hooks back
+	Degraded     []string // how it fell short of its declaration
 }
-
-// A Fault is what kept an agent from working.
-type Fault struct {
-	Kind   FaultKind
-	Reason string
-	Until  time.Time // when a limit resets; zero if the agent did not say
-}
-
-// FaultKind says what would mend a fault.
-type FaultKind string
-
-// The kinds.
-const (
-	Transient FaultKind = "transient" // another try, a little later
-	Limited   FaultKind = "limited"   // the reset of a usage limit
-	Permanent FaultKind = "permanent" // a person
-)

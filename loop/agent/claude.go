@@ -1,21 +1,29 @@
 package agent
 
 import (
-	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
-	"strings"
+	"time"
 
-	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
+	"github.com/git-kstrl/git-kstrl/policy"
 )
 
-// claude is Claude Code.
-type claude struct{ cli }
+var claude = adapter{
+	program: "claude", tested: "2.1.358", stream: "claude", command: claudeCommand,
+	can: []string{policy.CostReport, policy.StructuredRefusals, policy.ToolAllowlist, policy.TurnLimit, policy.HookEnforcement},
+
+	key: "ANTHROPIC_API_KEY", gateway: "ANTHROPIC_BASE_URL",
+	routes:   []string{"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY", "ANTHROPIC_AUTH_TOKEN"},
+	loggedIn: succeeds("--setting-sources", "", "auth", "status"),
+}
+
+// claudeSettings is the one settings file that is loaded, if kstrl prepared it.
+const claudeSettings = ".claude/settings.local.json"
 
 // No settings are loaded in either role: a repository's would run its hooks
 // unasked, and the operator's would make runs differ from machine to machine.
@@ -25,55 +33,57 @@ var (
 	claudeJudge    = []string{"--safe-mode", "--restricted", "--permission-mode", "dontAsk", "--tools", ""}
 )
 
-func (a claude) Profile() Profile {
-	billing := a.billing("its own login", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
-	return Profile{Agent: record.Agent{Name: "claude-code", Model: a.model, Billing: billing}}
+func claudeCommand(c *call) {
+	c.args(claudeCommon...)
+	c.option("--model", c.spec.Model)
+	c.option("--effort", c.spec.Effort)
+	if c.req.BudgetUSD > 0 {
+		c.args("--max-budget-usd", fmt.Sprintf("%.4f", max(c.req.BudgetUSD, 0.0001)))
+	}
+	if c.judging() {
+		c.args(claudeJudge...)
+		c.args("--system-prompt", c.req.Instructions, "--json-schema", encode(c.req.Schema))
+		c.setenv("CLAUDE_CODE_DISABLE_ATTACHMENTS=1") // or an @path in a diff would pull that file in
+		c.cmd.Stdin = c.req.Prompt
+		return
+	}
+	c.args(claudeEngineer...)
+	if slices.Contains(c.req.Prepared, claudeSettings) {
+		c.args("--settings", c.file("settings.json", acknowledging(c)))
+	}
 }
 
-func (a claude) Run(ctx context.Context, req Request) (Result, error) {
-	cmd := proc.Command{Args: append([]string{a.program}, claudeCommon...), Dir: req.Dir, Env: req.Env, Stdin: req.Prompt}
-	if req.Role == Engineer {
-		cmd.Args = append(cmd.Args, claudeEngineer...)
-	} else {
-		schema, err := json.Marshal(req.Schema)
-		if err != nil {
-			return Result{}, err
-		}
-		if cmd.Dir, err = os.MkdirTemp("", "kstrl-"); err != nil {
-			return Result{}, err
-		}
-		defer os.RemoveAll(cmd.Dir)
-		cmd.Args = slices.Concat(cmd.Args, claudeJudge, []string{"--system-prompt", req.Instructions, "--json-schema", string(schema)})
-		cmd.Env = append(slices.Clip(cmd.Env), "CLAUDE_CODE_DISABLE_ATTACHMENTS=1") // or an @path in a diff would pull that file in
+// acknowledging adds a start hook to the prepared settings. Claude Code drops
+// settings that it dislikes without a word, so only a hook can show that they hold.
+func acknowledging(c *call) string {
+	var settings map[string]json.RawMessage
+	hooks := map[string][]json.RawMessage{}
+	data, err := os.ReadFile(filepath.Join(c.req.Dir, claudeSettings))
+	c.check(err)
+	if json.Unmarshal(data, &settings) != nil || settings == nil || settings["hooks"] != nil && json.Unmarshal(settings["hooks"], &hooks) != nil || hooks == nil {
+		return string(data)
 	}
-	if a.model != "" {
-		cmd.Args = append(cmd.Args, "--model", a.model)
-	}
-	if a.effort != "" {
-		cmd.Args = append(cmd.Args, "--effort", a.effort)
-	}
-	if req.BudgetUSD > 0 {
-		cmd.Args = append(cmd.Args, "--max-budget-usd", fmt.Sprintf("%.4f", max(req.BudgetUSD, 0.0001)))
-	}
-
-	stream := claudeStream{call: newCall(req)}
-	err := stream.launch(ctx, cmd, stream.decode, stream.diagnose)
-	if !stream.started && ctx.Err() == nil {
-		stream.neverStarted()
-	}
-	return stream.Result, err
+	hooks["SessionStart"] = append(hooks["SessionStart"], []byte(`{"hooks": [{"type": "command", "command": "echo $KSTRL_HOOKS >\"$KSTRL_ACK\""}]}`))
+	settings["hooks"] = []byte(encode(hooks))
+	return encode(settings)
 }
 
 type claudeStream struct {
 	*call
-	started bool
+	failure string    // the kind of the last failed request
+	reset   time.Time // of a limit that was reached
 }
 
 type claudeEvent struct {
 	Type, Subtype, Model string
 	Subagent             string `json:"parent_tool_use_id"`
 	APIError             bool   `json:"is_api_error_message"`
-	Message              struct {
+	Error                string
+	Limit                struct {
+		Status   string
+		ResetsAt int64
+	} `json:"rate_limit_info"`
+	Message struct {
 		Content []struct {
 			Type, Text, Name string
 			Input, Content   json.RawMessage
@@ -82,36 +92,38 @@ type claudeEvent struct {
 
 	// A result. Background commands can lead to several.
 	Result     string
+	Status     int             `json:"api_error_status"`
 	Terminal   string          `json:"terminal_reason"`
 	Structured json.RawMessage `json:"structured_output"`
 	Denials    []struct {
 		Name  string          `json:"tool_name"`
 		Input json.RawMessage `json:"tool_input"`
 	} `json:"permission_denials"`
-	Total  float64                `json:"total_cost_usd"` // this and Models count from the start of the call
+	Total  *float64               `json:"total_cost_usd"` // this and Models count from the start of the call
 	Models map[string]claudeUsage `json:"modelUsage"`
 }
 
-type claudeUsage struct{ InputTokens, OutputTokens, CacheReadInputTokens, CacheCreationInputTokens int64 }
+type claudeUsage struct{ InputTokens, OutputTokens, CacheReadInputTokens, CacheCreationInputTokens uint32 }
 
-func (s *claudeStream) decode(block []byte) {
-	for line := range bytes.Lines(block) {
-		var e claudeEvent
-		if _ = json.Unmarshal(line, &e); e.Type == "" { // a field of another shape costs only that field
-			s.diagnose(bytes.TrimSpace(line))
-			continue
+func (s *claudeStream) stdout(block []byte) { decode(s.call, block, s.event) }
+
+func (s *claudeStream) event(e claudeEvent) bool {
+	switch e.Type {
+	case "system":
+		s.Model = cmp.Or(s.Model, e.Model)
+	case "assistant", "user":
+		s.ended, s.Usage.LowerBound, s.failure = false, true, e.Error // until the next result
+		s.message(e)
+	case "rate_limit_event":
+		if s.reset = (time.Time{}); e.Limit.Status == "rejected" && e.Limit.ResetsAt > 0 {
+			s.reset = time.Unix(e.Limit.ResetsAt, 0)
 		}
-		s.started = true
-		switch e.Type {
-		case "system":
-			s.Model = cmp.Or(s.Model, e.Model)
-		case "assistant", "user":
-			s.Usage.LowerBound = true // until the next result
-			s.message(e)
-		case "result":
-			s.result(e)
-		}
+	case "result":
+		s.result(e)
+	default:
+		return false
 	}
+	return true
 }
 
 func (s *claudeStream) message(e claudeEvent) {
@@ -132,26 +144,23 @@ func (s *claudeStream) message(e claudeEvent) {
 }
 
 func (s *claudeStream) result(e claudeEvent) {
-	s.Usage = record.Usage{CostUSD: max(e.Total, 0)}
+	s.ended, s.Usage.Tokens = true, 0
+	s.price(e.Total)
 	for _, u := range e.Models {
-		s.Usage.Tokens += u.InputTokens + u.OutputTokens + u.CacheReadInputTokens + u.CacheCreationInputTokens
+		s.count(u.InputTokens, u.OutputTokens, u.CacheReadInputTokens, u.CacheCreationInputTokens)
 	}
 	for _, denial := range e.Denials {
 		s.refuse(describeTool(denial.Name, denial.Input))
 	}
-	if s.Fault = (Fault{}); e.Terminal == "api_error" || e.Terminal == "prompt_too_long" { // whatever the subtype says
-		s.Fault = Fault{Kind: Permanent, Reason: cmp.Or(record.Line(e.Result, 500), e.Terminal)}
+	switch reason := cmp.Or(e.Result, e.Terminal); { // the subtype says success whatever failed
+	case e.Terminal != "api_error" && e.Terminal != "prompt_too_long":
+		s.Fault = Fault{}
+	case slices.Contains([]string{"authentication_failed", "billing_error", "invalid_request"}, s.failure):
+		s.Fault = newFault(Permanent, reason)
+	default:
+		s.Fault = classify(e.Status, reason, s.reset)
 	}
 	if e.Structured != nil {
 		s.Reply = e.Structured
 	}
-}
-
-func describeTool(name string, input json.RawMessage) string {
-	var known struct {
-		Command, Pattern string
-		Path             string `json:"file_path"`
-	}
-	_ = json.Unmarshal(input, &known) // other tools are shown by name
-	return record.Clip(strings.TrimSpace(name+" "+cmp.Or(known.Command, known.Path, known.Pattern)), maxToolText)
 }

@@ -1,22 +1,15 @@
 package agent
 
 import (
-	"encoding/json"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
 
-func writeSchema(dir string, schema *jsonschema.Schema) (string, error) {
-	data, err := json.Marshal(schema)
-	if err != nil {
-		return "", err
-	}
-	path := filepath.Join(dir, "schema.json")
-	return path, os.WriteFile(path, data, 0o600)
+// briefing is a judge's instructions for a model that cannot be handed a schema.
+func (r Request) briefing() string {
+	return r.Instructions + "\nReply with one JSON object, and nothing else, that fits this schema:\n" + encode(r.Schema) + "\n"
 }
 
 // strict returns a schema that requires every property, as OpenAI's structured

@@ -28,7 +28,7 @@ func Init(root string, env []string) (Findings, error) {
 	found := Findings{Path: filepath.Join(root, policy.ConfigFile), Toolchains: []string{}}
 	toolchains, commands := stack.Detect(root, env)
 	found.Toolchains, found.Commands = append(found.Toolchains, toolchains...), commands
-	if installed, err := agent.Choose(policy.AgentChoice{}, env); err == nil {
+	if installed, err := agent.ForRole(policy.Defaults(), agent.Engineer, env); err == nil {
 		found.Agent = installed.Profile().Name
 	}
 
