@@ -44,8 +44,7 @@ func (c acceptCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.Stor
 		return err
 	}
 	if len(run.Receipts) == 0 { // it was stopped before a verdict
-		out.result(run, func(p *page) { p.status(run) })
-		return exitFor(ctx, run.State)
+		return conclude(ctx, run, out)
 	}
 	receipt, err := store.Receipt(run.Receipts[0].Receipt)
 	if err != nil {

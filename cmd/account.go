@@ -1,8 +1,10 @@
 package cmd
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -11,7 +13,7 @@ import (
 )
 
 // status gives a run's account, its verdict, and the next command to type.
-func (p *page) status(run record.Run) {
+func (p *page) status(run record.Run, messages ...record.Message) {
 	if run.ID == "" {
 		p.printf("%s: %s on %s, so nothing was spent\nNext: add a story to the plan, or git kstrl run --task \"...\"\n", run.State, run.Reason, run.Branch)
 		return
@@ -27,33 +29,39 @@ func (p *page) status(run record.Run) {
 	}
 	reason, advice, _ := strings.Cut(run.Reason, "\n")
 	var next []string
-	for _, c := range run.Components {
-		if len(c.Done) > 0 {
-			rows = append(rows, []string{"delivered", record.Line(strings.Join(c.Done, ", "), 200)})
-		}
-		if len(c.Open) > 0 {
-			rows = append(rows, []string{"open", record.Line(strings.Join(c.Open, ", "), 200)})
-		}
+	for _, m := range messages {
+		rows = append(rows, []string{map[bool]string{true: "read", false: "not yet read"}[m.Read], strings.TrimPrefix(m.Component+": ", ": ") + record.Line(m.Text, 100)})
+	}
+	if len(run.Components) == 1 {
+		c := run.Components[0]
+		rows = append(rows, []string{"delivered", record.Line(strings.Join(c.Done, ", "), 200)}, []string{"open", record.Line(strings.Join(c.Open, ", "), 200)})
 		if c.Candidate != "" {
 			next = append(next, "git show "+record.Short(c.Candidate)+"   # the work that was not delivered")
 		}
 		if run.State == record.Running {
-			reason = fmt.Sprintf("attempt %d, %s", c.Attempts, c.Phase)
+			reason = fmt.Sprintf("attempt %d, %s", c.Attempts, doing(c))
 		}
 	}
-	p.table("", rows)
-	p.printf("\n%s: %s\n%s", run.State, reason, record.Indent(advice, "  "))
+	if p.table("", rows); len(run.Components) > 1 {
+		rows = [][]string{{"COMPONENT", "STATE", "ATTEMPTS", "COST", ""}}
+		for _, c := range run.Components {
+			rows = append(rows, []string{c.ID, string(c.State), strconv.Itoa(c.Attempts), c.Usage.Cost(), record.Line(doing(c), 100)})
+		}
+		p.printf("\n")
+		p.table("", rows)
+	}
+	p.printf("\n%s\n%s", strings.TrimSuffix(string(run.State)+": "+reason, ": "), record.Indent(advice, "  "))
 
 	switch {
 	case run.State == record.Held:
 		next = append([]string{"git kstrl inbox ls"}, next...)
 	case run.State == record.Accepted && slices.ContainsFunc(run.Components, func(c record.Component) bool { return len(c.Open) > 0 }):
 		next = []string{"git kstrl run   # for the stories that are still open"}
-	case run.State == record.Accepted && run.Branch != "":
+	case run.State == record.Accepted && run.Branch != "" && len(run.Receipts) > 0:
 		next = []string{"git merge " + proc.Quote(run.Branch)}
 	case run.State == record.Running:
 		next = []string{"git kstrl events " + run.ID}
-	case run.Branch == "":
+	case run.Branch == "", run.State == record.Accepted:
 		next = []string{"git kstrl show " + run.ID}
 	case run.State == record.Interrupted:
 		next = append([]string{"git kstrl resume " + run.ID}, next...)
@@ -61,4 +69,15 @@ func (p *page) status(run record.Run) {
 		next = append([]string{"git kstrl show " + run.ID, "git kstrl retry --run " + run.ID}, next...)
 	}
 	p.printf("Next: %s\n", strings.Join(next, "\n      "))
+}
+
+// doing says what a component is at, or why it is not.
+func doing(c record.Component) string {
+	switch {
+	case c.Phase != record.PhaseWaiting:
+		return cmp.Or(c.Phase, c.Reason)
+	case c.Until.IsZero():
+		return "waiting for " + c.Reason
+	}
+	return fmt.Sprintf("waiting until %s after %s", c.Until.Local().Format(time.DateTime), c.Reason)
 }

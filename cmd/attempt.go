@@ -22,20 +22,31 @@ func (c showCmd) attempt(repo *git.Repo, store *gitstore.Store, out *output) err
 	if err != nil {
 		return fault{err}
 	}
+	component := c.Component
+	if component == "" && len(run.Components) > 1 {
+		return fmt.Errorf("run %s has several components\nName one with --component; `git kstrl status %[1]s` lists them", run.ID)
+	} else if component == "" && len(run.Components) == 1 {
+		component = run.Components[0].ID
+	}
 	shown := struct {
 		Attempt    int            `json:"attempt"`
 		Checks     []record.Check `json:"checks"`
 		Diff       string         `json:"diff"`
 		Prompt     string         `json:"prompt"`
 		Transcript string         `json:"transcript"`
-	}{Attempt: cmp.Or(c.Attempt, run.Attempts()), Checks: []record.Check{}}
-	trees, base, from, component := map[int]string{}, run.Base, "", ""
+	}{Attempt: cmp.Or(c.Attempt, run.Component(component).Attempts), Checks: []record.Check{}}
+	trees, base, from := map[int]string{}, run.Base, ""
 	for _, e := range events {
+		if e.Component != component {
+			continue
+		} else if e.Kind == record.ComponentStarted {
+			base = e.Commit
+		}
 		if e.Turn != nil {
 			trees[e.Attempt] = e.Turn.Tree
 		}
 		if e.Attempt == shown.Attempt && shown.Attempt > 0 {
-			shown.Checks, from, component = append(shown.Checks, e.Checks...), cmp.Or(from, base), e.Component
+			shown.Checks, from = append(shown.Checks, e.Checks...), cmp.Or(from, base)
 		}
 		if e.Decision != nil {
 			base = cmp.Or(e.Decision.Commit, base)

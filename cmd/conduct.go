@@ -14,6 +14,10 @@ func conduct(ctx context.Context, req factory.Request, out *output) error {
 	if err != nil {
 		return err
 	}
+	return conclude(ctx, run, out)
+}
+
+func conclude(ctx context.Context, run record.Run, out *output) error {
 	out.result(run, func(p *page) { p.status(run) })
 	return exitFor(ctx, run.State)
 }
@@ -23,7 +27,10 @@ func conduct(ctx context.Context, req factory.Request, out *output) error {
 func work(ctx context.Context, req factory.Request, out *output) (record.Run, error) {
 	progress := newProgress(out, "preparing checkouts and dependencies")
 	defer progress.stop()
-	req.Watcher, req.Version = progress, version()
+	if req.Resumption != nil {
+		progress.goOnFrom(req.Resumption.Run)
+	}
+	req.Watcher, req.Version, req.Attended = progress, version(), out.console.Attended
 	if req.Cache == "" {
 		var err error
 		if req.Cache, err = os.UserCacheDir(); err != nil {

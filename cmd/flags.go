@@ -21,7 +21,7 @@ func (f checkFlags) settings() []policy.Setting {
 		flag{"--typecheck-command", "verify.typecheck_command", f.TypecheckCommand},
 		flag{"--lint-command", "verify.lint_command", f.LintCommand},
 		flag{"--allowed-paths", "paths.allowed", f.AllowedPaths},
-		flag{"--ratchet", "verify.ratchet", map[bool]string{true: "true"}[f.Ratchet]},
+		flag{"--ratchet", "verify.ratchet", on(f.Ratchet)},
 	)
 }
 
@@ -33,10 +33,19 @@ type holdoutFlag struct {
 // A flag sets a key of the config. The config checks its value.
 type flag struct{ name, key, value string }
 
+func on(set bool) string { return map[bool]string{true: "true"}[set] }
+
 func given(flags ...flag) []policy.Setting {
 	var settings []policy.Setting
 	for _, f := range slices.DeleteFunc(flags, func(f flag) bool { return f.value == "" }) {
 		settings = append(settings, policy.Setting{Key: f.key, Value: f.value, Source: f.name})
 	}
 	return settings
+}
+
+// consoleFlags say how any command shows its work.
+type consoleFlags struct {
+	NoTUI    bool `name:"no-tui" help:"Tell progress in plain lines, even on a terminal. So does KSTRL_NO_TUI=1."`
+	ASCII    bool `name:"ascii" help:"Draw the console with ASCII only."`
+	Attended bool `help:"Wait at a checkpoint for an answer from any terminal, as a run with a board does."`
 }

@@ -1,7 +1,10 @@
 package cmd
 
 import (
+	"cmp"
+	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -12,8 +15,6 @@ import (
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/loop/factory"
 	"github.com/git-kstrl/git-kstrl/policy"
-	"github.com/git-kstrl/git-kstrl/policy/confine"
-	"github.com/git-kstrl/git-kstrl/sensors/secret"
 )
 
 type inboxCmd struct {
@@ -73,19 +74,24 @@ func (c inboxShowCmd) Run(repo *git.Repo, store *gitstore.Store, out *output) er
 	if err != nil {
 		return fault{err}
 	}
-	diff, err := repo.Patch(r.Base, r.Tree, r.Contested...)
+	from := cmp.Or(r.Origin, r.Base)
+	run, _ := store.Run(r.Run) // the item stands without its cost
+	usage := run.Component(r.Component).Usage
+	diff, err := repo.Patch(from, r.Tree, r.Contested...)
 	if err != nil {
 		diff = "This clone does not have the held work."
 	}
-	checks := slices.DeleteFunc(r.Checks, func(c record.Check) bool { return !c.Blocks() })
+	checks := slices.DeleteFunc(r.Checks, func(c record.Check) bool { return !c.Blocks() && item.Kind != record.Checkpoint })
 	out.result(struct {
 		record.Item
 		Checks []record.Check `json:"checks"`
 		Diff   string         `json:"diff"`
-	}{item, checks, diff}, func(p *page) {
+		Usage  record.Usage   `json:"usage"`
+	}{item, checks, diff, usage}, func(p *page) {
 		p.table("", [][]string{
 			{"item", item.ID + ", " + string(item.State)}, {"work", item.Title}, {"why", item.Reason},
-			{"branch", item.Branch}, {"receipt", item.Receipt}, {"answer", strings.Trim(item.By+": "+item.Comment, ": ")},
+			{"branch", item.Branch}, {"receipt", item.Receipt}, {"spent", usage.String()},
+			{"answer", strings.Trim(item.By+": "+item.Comment, ": ")},
 		})
 		p.printf("\n")
 		for i := range checks {
@@ -94,20 +100,21 @@ func (c inboxShowCmd) Run(repo *git.Repo, store *gitstore.Store, out *output) er
 			}
 		}
 		p.loggedChecks("", checks)
-		p.printf("\n%s\n\nThe whole change: git diff %s %s\n", diff, record.Short(r.Base), record.Short(r.Tree))
+		p.printf("\n%s\n\nThe whole change: git diff %s %s\n", diff, record.Short(from), record.Short(r.Tree))
 		if item.Waiting() {
-			p.printf("Next: git kstrl inbox approve %s\n      git kstrl inbox reject %[1]s --reason \"...\"\n", item.ID)
+			p.printf("Next: git kstrl inbox approve %s\n      git kstrl inbox reject %[1]s --reason \"...\"\n      git kstrl inbox retry %[1]s --reason \"...\"\n", item.ID)
 		}
 	})
 	return nil
 }
 
 type inboxApproveCmd struct {
-	itemArg    `embed:""`
-	reasonFlag `embed:""`
+	itemArg     `embed:""`
+	reasonFlag  `embed:""`
+	holdoutFlag `embed:""`
 }
 
-func (c inboxApproveCmd) Run(repo *git.Repo, store *gitstore.Store, out *output) error {
+func (c inboxApproveCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.Store, out *output) error {
 	item, err := store.Item(c.ID)
 	if err != nil {
 		return err
@@ -117,6 +124,11 @@ func (c inboxApproveCmd) Run(repo *git.Repo, store *gitstore.Store, out *output)
 		return fault{err}
 	} else if err != nil {
 		return err
+	}
+	if run.State != record.Accepted && run.State != record.Running { // the work has yet to pass the merge train
+		if run, err = c.resume(ctx, repo, out, factory.Resumption{Run: run, NoTurns: true}); err != nil {
+			return fmt.Errorf("the item is approved, but not merged: %w", err)
+		}
 	}
 	out.result(run, func(p *page) { p.status(run) })
 	return nil
@@ -162,7 +174,7 @@ func (a itemArg) answer(repo *git.Repo, store *gitstore.Store, out *output, op r
 		return errors.New("the reason is over 64 KiB\nShorten it")
 	}
 	op.Item, op.By = item.ID, repo.Operator()
-	if item, err = store.Answer(op, secret.New(confine.Secrets(os.Environ())).Redact); err != nil {
+	if item, err = store.Answer(op, redact); err != nil {
 		return err
 	}
 	out.result(item, func(p *page) {

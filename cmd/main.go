@@ -23,20 +23,28 @@ type grammar struct {
 	JSON bool   `help:"Print the result as one JSON document."`
 	Root string `help:"Work in this repository instead of the current one." placeholder:"DIR" default:"."`
 
+	consoleFlags `embed:""`
+
 	Demo    demoCmd    `cmd:"" group:"Set up" help:"Watch a whole run in a new temporary repository. Needs no key."`
 	Init    initCmd    `cmd:"" group:"Set up" help:"Detect the project's checks and write kstrl.toml."`
 	Config  configCmd  `cmd:"" group:"Set up" help:"Inspect the settings."`
 	Version versionCmd `cmd:"" group:"Set up" help:"Print the version."`
 	Help    helpCmd    `cmd:"" group:"Set up" help:"Explain a command."`
 
-	Run    runCmd    `cmd:"" group:"Work" help:"Have an agent do a task or a plan, and deliver what is accepted to a branch."`
-	Resume resumeCmd `cmd:"" group:"Work" help:"Go on with an interrupted run. No finished turn is paid for again."`
-	Retry  retryCmd  `cmd:"" group:"Work" help:"Go on with a run that stopped short, with new bounds."`
-	Stop   stopCmd   `cmd:"" group:"Work" help:"End a run as Ctrl-C would."`
-	Sense  senseCmd  `cmd:"" group:"Work" help:"Run the checks on your files as they are. Changes nothing."`
-	Accept acceptCmd `cmd:"" group:"Work" help:"Judge a commit or branch, whoever wrote it, and write a receipt."`
-	Drill  drillCmd  `cmd:"" group:"Work" help:"Play known cheats against your checks, at no model cost."`
-	Inbox  inboxCmd  `cmd:"" group:"Work" help:"Decide on work that is held for a person."`
+	Run        runCmd        `cmd:"" group:"Work" help:"Have an agent do a task or a plan, and deliver what is accepted to a branch."`
+	Factory    factoryCmd    `cmd:"" group:"Work" help:"Build a spec or a plan's components side by side, and merge them into one measured branch."`
+	Decompose  decomposeCmd  `cmd:"" group:"Work" help:"Have a spec audited, and write the manifest and PRDs for you to edit."`
+	Understand understandCmd `cmd:"" group:"Work" help:"Have an agent write the codebase map, and nothing else."`
+	Feature    featureCmd    `cmd:"" group:"Work" help:"Study the code for a plan, let you read the study, then do the plan."`
+	Goal       goalCmd       `cmd:"" group:"Work" help:"Plan and do one step after another, until a command passes."`
+	Steer      steerCmd      `cmd:"" group:"Work" help:"Leave a message for a run's next turn."`
+	Resume     resumeCmd     `cmd:"" group:"Work" help:"Go on with an interrupted run. No finished turn is paid for again."`
+	Retry      retryCmd      `cmd:"" group:"Work" help:"Go on with a run that stopped short, with new bounds."`
+	Stop       stopCmd       `cmd:"" group:"Work" help:"End a run as Ctrl-C would."`
+	Sense      senseCmd      `cmd:"" group:"Work" help:"Run the checks on your files as they are. Changes nothing."`
+	Accept     acceptCmd     `cmd:"" group:"Work" help:"Judge a commit or branch, whoever wrote it, and write a receipt."`
+	Drill      drillCmd      `cmd:"" group:"Work" help:"Play known cheats against your checks, at no model cost."`
+	Inbox      inboxCmd      `cmd:"" group:"Work" help:"Decide on work that is held for a person."`
 
 	Status statusCmd `cmd:"" group:"Inspect" help:"Say where a run stands."`
 	Runs   runsCmd   `cmd:"" group:"Inspect" help:"List runs, newest first."`
@@ -50,11 +58,7 @@ type grammar struct {
 	Verify verifyCmd `cmd:"" group:"Share" help:"Require an accepted receipt for every commit in a range."`
 	GC     gcCmd     `cmd:"" name:"gc" group:"Share" help:"Age out old attempts, and remove idle checkouts."`
 
-	judgeCommands      `embed:""`
-	operateCommands    `embed:""`
-	consoleCommands    `embed:""`
-	memoryCommands     `embed:""`
-	unattendedCommands `embed:""`
+	Home homeCmd `cmd:"" default:"1" hidden:"" help:"Open the console."`
 }
 
 // The exit codes.
@@ -120,16 +124,11 @@ func Main(args []string) int {
 			return store, nil
 		}),
 	)
-	if len(args) == 0 {
-		_ = helpCmd{}.print(parser)
-		return exitRefused
-	}
-
 	command, err := parser.Parse(args)
 	if err != nil {
 		return out.fail(fmt.Errorf("%w\nSee `git kstrl help`", err), exitRefused)
 	}
-	out.json = cli.JSON
+	out.json, out.console = cli.JSON, cli.consoleFlags
 	err = command.Run()
 	if store != nil {
 		for _, what := range store.Skipped() {

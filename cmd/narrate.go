@@ -29,12 +29,33 @@ func narrate(e record.Event, run record.Run) string {
 			{"branch", run.Branch},
 			{"engineer", billed(e.Start.Engineer)},
 			{"reviewer", cmp.Or(billed(e.Start.Reviewer), "none")},
+			{"security", billed(e.Start.Security)},
 			{"bounds", e.Start.Bounds},
 		})
 	case e.Kind == record.RunResumed:
 		p.printf("run %s goes on", e.Text)
 	case e.Kind == record.TurnStarted:
-		p.printf("attempt %d at %s: %s", e.Attempt, stories, e.Text)
+		if p.printf("attempt %d at %s: %s", e.Attempt, stories, e.Text); e.Agent != "" {
+			p.printf(" (by %s)", e.Agent)
+		}
+	case e.Kind == record.Planned && e.Start != nil:
+		var parts []string
+		for _, c := range e.Start.Components {
+			parts = append(parts, c.ID+" ("+strings.Join(c.Open, ", ")+")")
+		}
+		p.printf("planned %s", record.Line(strings.Join(parts, ", "), 400))
+	case e.Kind == record.Steered:
+		p.printf("the brief has %s", record.Count(len(e.Messages), "new message"))
+	case e.Kind == record.Waiting:
+		p.printf("%s", doing(record.Component{Phase: record.PhaseWaiting, Until: e.Until, Reason: e.Text}))
+	case e.Kind == record.MergeStarted:
+		p.printf("merging %s", record.Line(strings.Join(e.Merged, ", "), 200))
+	case e.Kind == record.SentBack:
+		p.printf("sent back: %s", e.Text)
+	case e.Kind == record.ComponentEnded && len(run.Components) > 1:
+		p.printf("%s: %s", e.State, e.Text)
+	case e.Kind == record.Decided && e.Merged != nil:
+		p.printf("merge %s: %s", e.State, e.Text)
 	case e.Kind == record.BaseMeasured && slices.ContainsFunc(e.Checks, record.Check.Blocks):
 		p.printf("the base is not green: %s\n", record.Statuses(e.Checks))
 		for _, check := range e.Checks {
@@ -61,11 +82,26 @@ func narrate(e record.Event, run record.Run) string {
 	case e.Kind == record.RunEnded:
 		p.printf("run %s: %s", e.State, e.Text)
 	}
-	return p.String()
+	if p.Len() > 0 {
+		return about(e.Component, run) + p.String()
+	}
+	return ""
+}
+
+// about starts a line with its component, if the run has several.
+func about(component string, run record.Run) string {
+	if component == "" || len(run.Components) < 2 {
+		return ""
+	}
+	return "[" + component + "] "
 }
 
 func (p *page) turn(t record.Turn, claims string) {
 	switch {
+	case t.Fault != "":
+		p.printf("turn cut short after %s (%s), which costs no attempt", t.Took, t.Fault)
+	case t.Idle:
+		p.printf("turn ended after %s, having printed nothing for too long", t.Took)
 	case t.TimedOut:
 		p.printf("turn timed out after %s", t.Took)
 	case t.ExitCode != 0:

@@ -4,10 +4,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
+	"github.com/git-kstrl/git-kstrl/policy/confine"
+	"github.com/git-kstrl/git-kstrl/sensors/secret"
 )
 
 // output is where a command speaks: results on stdout, the rest on stderr.
@@ -15,6 +18,7 @@ import (
 type output struct {
 	stdout, stderr io.Writer
 	json           bool
+	console        consoleFlags
 }
 
 // result prints value as JSON, or the page that describe writes.
@@ -84,3 +88,6 @@ func (p *page) checks(indent string, checks []record.Check, most int) {
 		}
 	}
 }
+
+// redact takes out of a text the secrets of this environment, and whatever looks like one.
+func redact(text string) string { return secret.New(confine.Secrets(os.Environ())).Redact(text) }

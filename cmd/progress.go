@@ -36,6 +36,12 @@ func newProgress(out *output, doing string) *progress {
 	return p
 }
 
+func (p *progress) goOnFrom(run record.Run) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.run = run
+}
+
 func (p *progress) stop() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -66,6 +72,8 @@ var doingAfter = map[record.Kind]string{
 	record.RunStarted:    "the checks have been running",
 	record.TurnStarted:   "the agent has been working",
 	record.TurnEnded:     "the checks have been running",
+	record.Waiting:       "waiting",
+	record.MergeStarted:  "the checks have been running",
 	record.ReviewStarted: "the reviewer has been reading",
 }
 
@@ -76,7 +84,7 @@ func (p *progress) Event(e record.Event) {
 	if doing, ok := doingAfter[e.Kind]; ok {
 		p.doing, p.since = doing, time.Now()
 	}
-	if e.Kind != record.ComponentEnded && e.Kind != record.RunEnded { // the result says it
+	if e.Kind != record.RunEnded { // the result says it
 		p.print(narrate(e, p.run))
 	}
 }
@@ -84,12 +92,12 @@ func (p *progress) Event(e record.Event) {
 func (p *progress) Activity(e agent.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch e.Kind {
+	switch who := about(e.Component, p.run); e.Kind {
 	case agent.LastWords:
-		p.print("the agent said:\n" + record.Indent(record.Tail(e.Text, 600), "  | "))
+		p.print(who + "the agent said:\n" + record.Indent(record.Tail(e.Text, 600), "  | "))
 	case agent.Refused:
-		p.print("  refused: " + record.Line(e.Text, 100))
+		p.print(who + "  refused: " + record.Line(e.Text, 100))
 	default:
-		p.print("  " + record.Line(e.Text, 100))
+		p.print(who + "  " + record.Line(e.Text, 100))
 	}
 }

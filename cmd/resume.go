@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -25,15 +26,23 @@ func (c resumeCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.Stor
 		return err
 	case run.State == record.Running:
 		return fmt.Errorf("run %s is still running\nWait for it, or end it with `git kstrl stop`", run.ID)
-	case run.State != record.Interrupted: // there is nothing left to do
-		out.result(run, func(p *page) { p.status(run) })
-		return exitFor(ctx, run.State)
+	case run.State != record.Interrupted && !answered(store, run, out.console.Attended): // there is nothing left to do
+		return conclude(ctx, run, out)
 	}
 	return c.goOn(ctx, repo, out, factory.Resumption{Run: run})
 }
 
+// answered reports whether a person has decided on work that a run holds, or is there to.
+func answered(store *gitstore.Store, run record.Run, attended bool) bool {
+	items, _ := store.Inbox()
+	return run.Branch != "" && slices.ContainsFunc(items, func(item record.Item) bool {
+		return (!item.Waiting() || attended && item.Kind == record.Checkpoint) &&
+			slices.ContainsFunc(run.Components, func(c record.Component) bool { return c.State == record.Held && c.Receipt == item.Receipt })
+	})
+}
+
 type retryCmd struct {
-	Component   string `arg:"" optional:"" default:"main" help:"The component; a run has one, named main."`
+	Component   string `arg:"" optional:"" help:"The component, and then those that depend on it; by default all that stopped short."`
 	Of          string `name:"run" placeholder:"RUN" help:"Of this run; by default the newest."`
 	holdoutFlag `embed:""`
 }
@@ -43,19 +52,29 @@ func (c retryCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.Store
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(run.Components, func(component record.Component) bool { return component.ID == c.Component })
-	if i < 0 || run.State == record.Running || run.Components[i].State == record.Accepted {
-		return fmt.Errorf("run %s has no component %q that stopped short\nSee `git kstrl status`, or name another with --run", run.ID, c.Component)
+	short := func(component record.Component) bool {
+		return component.State != record.Accepted && cmp.Or(c.Component, component.ID) == component.ID
 	}
-	return c.goOn(ctx, repo, out, factory.Resumption{Run: run, Afresh: true})
+	if run.State == record.Running || run.State == record.Accepted || c.Component != "" && !slices.ContainsFunc(run.Components, short) {
+		return fmt.Errorf("run %s has no component %s that stopped short\nSee `git kstrl status`, or name another with --run", run.ID, cmp.Or(c.Component, "at all"))
+	}
+	return c.goOn(ctx, repo, out, factory.Resumption{Run: run, Afresh: true, Component: c.Component})
 }
 
-func (f holdoutFlag) goOn(ctx context.Context, repo *git.Repo, out *output, r factory.Resumption) (err error) {
-	req := factory.Request{Repo: repo, Resumption: &r, Holdout: f.Holdout, Env: os.Environ()}
-	if req.Config, err = policy.Load(repo.Root, req.Env, nil); err != nil {
+func (f holdoutFlag) goOn(ctx context.Context, repo *git.Repo, out *output, r factory.Resumption) error {
+	run, err := f.resume(ctx, repo, out, r)
+	if err != nil {
 		return err
 	}
-	return conduct(ctx, req, out)
+	return conclude(ctx, run, out)
+}
+
+func (f holdoutFlag) resume(ctx context.Context, repo *git.Repo, out *output, r factory.Resumption) (_ record.Run, err error) {
+	req := factory.Request{Repo: repo, Resumption: &r, Holdout: f.Holdout, Env: os.Environ()}
+	if req.Config, err = policy.Load(repo.Root, req.Env, nil); err != nil {
+		return record.Run{}, err
+	}
+	return work(ctx, req, out)
 }
 
 type stopCmd struct {
@@ -63,13 +82,7 @@ type stopCmd struct {
 }
 
 func (c stopCmd) Run(ctx context.Context, store *gitstore.Store, out *output) error {
-	if c.Name == "" { // the newest that is running, which need not be the newest
-		runs, _ := store.Runs(100)
-		if i := slices.IndexFunc(runs, func(r record.Run) bool { return r.State == record.Running }); i >= 0 {
-			c.Name = runs[i].ID
-		}
-	}
-	run, err := c.find(store)
+	run, err := c.findRunning(store)
 	if err != nil {
 		return err
 	}

@@ -57,7 +57,7 @@ func params(t *testing.T, dir string) testscript.Params {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"repo": repo, "kstrl": kstrl, "sh": shell, "json": jsonField, "capture": capture,
-			"cheat": cheat, "honest": honest, "need": need, "await": await, "gone": gone,
+			"cheat": cheat, "honest": honest, "need": need, "graph": graph, "await": await, "gone": gone,
 		},
 	}
 }

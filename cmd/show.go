@@ -16,14 +16,15 @@ import (
 type showCmd struct {
 	Name string `arg:"" name:"id-or-rev" help:"A receipt's id, a delivered commit or branch, or a run's id."`
 
-	Attempt    int  `short:"a" placeholder:"N" help:"Of a run: show this attempt's findings and diff."`
-	Since      int  `placeholder:"N" help:"Give the diff from this other attempt instead."`
-	Prompt     bool `xor:"file" help:"Print the attempt's prompt instead."`
-	Transcript bool `xor:"file" help:"Print its transcript instead."`
+	Attempt    int    `short:"a" placeholder:"N" help:"Of a run: show this attempt's findings and diff."`
+	Component  string `short:"c" placeholder:"ID" help:"The attempt is this component's."`
+	Since      int    `placeholder:"N" help:"Give the diff from this other attempt instead."`
+	Prompt     bool   `xor:"file" help:"Print the attempt's prompt instead."`
+	Transcript bool   `xor:"file" help:"Print its transcript instead."`
 }
 
 func (c showCmd) Run(repo *git.Repo, store *gitstore.Store, out *output) error {
-	if c.Attempt != 0 || c.Since != 0 || c.Prompt || c.Transcript {
+	if c.Attempt != 0 || c.Component != "" || c.Since != 0 || c.Prompt || c.Transcript {
 		return c.attempt(repo, store, out)
 	}
 	if commit, err := repo.Commit(c.Name); err == nil {
@@ -99,14 +100,21 @@ func (p *page) loggedChecks(indent string, checks []record.Check) {
 func (p *page) attempts(run record.Run, events []record.Event, repo *git.Repo) {
 	p.printf("run %s: %s\n", run.ID, run.Title)
 	var last record.Event
+	events = slices.Clone(events)
+	slices.SortStableFunc(events, func(a, b record.Event) int { return place(run, a) - place(run, b) })
 	for _, e := range events {
 		switch {
 		case e.Kind == record.TurnEnded && e.Turn != nil:
 			last = e
-			p.printf("\nattempt %d: ", e.Attempt)
+			p.printf("\n%sattempt %d: ", about(e.Component, run), e.Attempt)
 			p.turn(*e.Turn, strings.Join(e.Stories, ", "))
-			p.printf("; %s\n", e.Usage)
-			p.printf("  more       git kstrl show %s --attempt %d [--prompt | --transcript]\n", run.ID, e.Attempt)
+			which := fmt.Sprint("--attempt ", e.Attempt)
+			if len(run.Components) > 1 {
+				which += " --component " + e.Component
+			}
+			p.printf("; %s\n  more       git kstrl show %s %s [--prompt | --transcript]\n", e.Usage, run.ID, which)
+		case e.Kind == record.MergeStarted:
+			p.printf("\nmerge of %s\n", strings.Join(e.Merged, ", "))
 		case e.Kind == record.Measured, e.Kind == record.Reviewed:
 			p.loggedChecks("  ", e.Checks)
 		case e.Kind == record.Decided && e.Decision != nil:
@@ -118,4 +126,12 @@ func (p *page) attempts(run record.Run, events []record.Event, repo *git.Repo) {
 		p.printf("\nThe end of the last turn:\n%s", record.Indent(record.Tail(string(transcript), 600), "  | "))
 	}
 	p.printf("\n%s: %s\n", run.State, run.Reason)
+}
+
+// place orders a run's events: those of the whole run, of each component, and of merges.
+func place(run record.Run, e record.Event) int {
+	if e.Merged != nil {
+		return len(run.Components)
+	}
+	return slices.IndexFunc(run.Components, func(c record.Component) bool { return c.ID == e.Component })
 }

@@ -3,6 +3,7 @@ package cmd
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/git-kstrl/git-kstrl/gitstore"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
@@ -24,6 +25,17 @@ func (a runArg) find(store *gitstore.Store) (record.Run, error) {
 	return run, err
 }
 
+// findRunning is find, with the newest run that is running as the default.
+func (a runArg) findRunning(store *gitstore.Store) (record.Run, error) {
+	if a.Name == "" {
+		runs, _ := store.Runs(100)
+		if i := slices.IndexFunc(runs, func(r record.Run) bool { return r.State == record.Running }); i >= 0 {
+			return runs[i], nil
+		}
+	}
+	return a.find(store)
+}
+
 var errNoRuns = errors.New("this repository has no runs yet\nStart one with `git kstrl run --task \"...\"`, or get a remote's with `git kstrl fetch`")
 
 type statusCmd struct {
@@ -33,7 +45,16 @@ type statusCmd struct {
 func (c statusCmd) Run(store *gitstore.Store, out *output) error {
 	run, err := c.find(store)
 	if err == nil {
-		out.result(run, func(p *page) { p.status(run) })
+		out.status(store, run)
 	}
 	return err
+}
+
+// status prints a run with the messages that were left for it.
+func (o *output) status(store *gitstore.Store, run record.Run) {
+	messages, _ := store.Messages(run) // the run stands without them
+	o.result(struct {
+		record.Run
+		Messages []record.Message `json:"messages,omitempty"`
+	}{run, messages}, func(p *page) { p.status(run, messages...) })
 }

@@ -21,7 +21,8 @@ type Delivery struct {
 
 // Decide gives a receipt its id and stores it. If it is accepted, the same
 // transaction makes the step, moves the receipt's branch to it, and puts a note
-// on it. A receipt with no branch is about its Commit, which only gets the note.
+// on it; the branches that it merges go. A receipt with no branch is about its
+// Commit, which only gets the note.
 //
 // A branch that someone has checked out or moved is left alone. The receipt and
 // the step are then stored all the same, and the error says how to take it.
@@ -31,21 +32,24 @@ func (j *Journal) Decide(r record.Receipt, d Delivery) (record.Receipt, error) {
 	r.Version, r.Time = record.Version, time.Now().UTC().Truncate(time.Second)
 	r.Run, r.ID = j.run.ID, fmt.Sprintf("%s.%d", j.run.ID, len(j.run.Receipts)+1)
 	r.Checks = record.Shareable(r.Checks)
-	base, tree, commit, branch := r.Base, r.Tree, r.Commit, r.Branch
+	plain := r
 	r, err := record.Decode[record.Receipt](j.redact.encode(r))
 	if err != nil {
 		return r, err
 	}
 
-	r.Base, r.Tree, r.Commit, r.Branch = base, tree, commit, branch // even if some variable that looks secret has the same value
+	// These stay, even if some variable that looks secret has the same value.
+	r.Base, r.Tree, r.Commit, r.Branch, r.Merged = plain.Base, plain.Tree, plain.Commit, plain.Branch, plain.Merged
 
 	var obstacle string
 	err = j.transact(func(batch *git.Batch) (err error) {
-		if r.Verdict == record.Accepted && branch != "" {
-			r.Commit = j.commit(batch, j.store.repo.SignsCommits(), r.Tree, r.CommitMessage(), r.Base)
-			if obstacle, err = j.store.obstacle(branch, d.Tip); err == nil && obstacle == "" {
-				batch.Move("refs/heads/"+branch, d.Tip, r.Commit)
+		if r.Verdict == record.Accepted && r.Branch != "" {
+			parents := []string{r.Base}
+			for _, m := range r.Merged {
+				parents = append(parents, m.Commit)
 			}
+			r.Commit = j.commit(batch, j.store.repo.SignsCommits(), r.Tree, r.CommitMessage(), parents...)
+			obstacle, err = j.store.deliver(batch, r, d.Tip)
 		}
 		if r.Verdict == record.Accepted && err == nil {
 			err = j.store.addNote(batch, r)
@@ -56,12 +60,11 @@ func (j *Journal) Decide(r record.Receipt, d Delivery) (record.Receipt, error) {
 		return j.writeReceipt(batch, r)
 	})
 	if j.unsigned != nil {
-		e, line := j.stamp(record.Event{Kind: record.Notice, Text: record.Line("could not sign: "+j.unsigned.Error(), 300)})
-		j.events, j.unsigned = append(j.events, line...), nil
-		j.publish(e, line)
+		j.append(record.Event{Kind: record.Notice, Text: record.Line("could not sign: "+j.unsigned.Error(), 300)})
+		j.unsigned = nil
 	}
 	if err == nil && obstacle != "" {
-		err = fmt.Errorf("the step is accepted, but the branch %s %s\nTake it with `git merge %s`", branch, obstacle, record.Short(r.Commit))
+		err = fmt.Errorf("the step is accepted, but the branch %s %s\nTake it with `git merge %s`", r.Branch, obstacle, record.Short(r.Commit))
 	}
 	return r, err
 }
@@ -77,6 +80,9 @@ func (j *Journal) writeReceipt(batch *git.Batch, r record.Receipt) error {
 	}
 	for _, story := range r.Stories {
 		e.Stories = append(e.Stories, story.ID)
+	}
+	for _, m := range r.Merged {
+		e.Merged = append(e.Merged, m.Component)
 	}
 	earlier := j.candidates
 	if r.Commit != "" && r.Branch != "" {
@@ -101,15 +107,42 @@ func (s *Store) Redeliver(r record.Receipt, tip string) error {
 	})
 }
 
-// obstacle says why a branch must not be moved from tip, or "" if it may.
-func (s *Store) obstacle(branch, tip string) (string, error) {
-	if now, err := s.repo.Tip("refs/heads/" + branch); err != nil || now.ID != tip {
-		return "was moved during the run", err
+// deliver moves a receipt's branch from tip to its step, or says why it must not.
+func (s *Store) deliver(batch *git.Batch, r record.Receipt, tip string) (obstacle string, err error) {
+	worktrees, err := s.repo.Worktrees()
+	if now, tipErr := s.repo.Tip("refs/heads/" + r.Branch); cmp.Or(err, tipErr) != nil || now.ID != tip {
+		return "was moved during the run", cmp.Or(err, tipErr)
+	} else if worktrees[r.Branch] != "" {
+		return "is now checked out in " + worktrees[r.Branch], nil
 	}
-	if worktree, err := s.repo.CheckedOut(branch); err != nil || worktree != "" {
-		return "is now checked out in " + worktree, err
+	batch.Move("refs/heads/"+r.Branch, tip, r.Commit)
+	for _, m := range r.Merged {
+		s.drop(batch, m, worktrees)
 	}
 	return "", nil
+}
+
+// Withdraw removes the branch of a component whose work is to be done again.
+func (s *Store) Withdraw(m record.Merged) error {
+	worktrees, err := s.repo.Worktrees()
+	batch := s.repo.Batch()
+	if err == nil && !s.drop(batch, m, worktrees) {
+		err = fmt.Errorf("the branch %s was moved or checked out during the run\nPut it back at %s, switch away from it, and resume", m.Branch, record.Short(m.Commit))
+	}
+	if err != nil {
+		return err
+	}
+	return batch.Apply()
+}
+
+// drop removes a component's branch, unless a person has made use of it.
+func (s *Store) drop(batch *git.Batch, m record.Merged, worktrees map[string]string) bool {
+	now, _ := s.repo.Tip("refs/heads/" + m.Branch)
+	if now.ID != m.Commit || worktrees[m.Branch] != "" {
+		return now.ID == ""
+	}
+	batch.Move("refs/heads/"+m.Branch, m.Commit, "")
+	return true
 }
 
 func (s *Store) addNote(batch *git.Batch, r record.Receipt) error {
@@ -132,11 +165,11 @@ func (s *Store) addNote(batch *git.Batch, r record.Receipt) error {
 }
 
 // commit signs if it is to and can. A key that is locked must not cost a verdict.
-func (j *Journal) commit(batch *git.Batch, sign bool, tree, message, parent string) string {
+func (j *Journal) commit(batch *git.Batch, sign bool, tree, message string, parents ...string) string {
 	if !sign {
-		return batch.Commit(tree, message, parent).ID
+		return batch.Commit(tree, message, parents...).ID
 	}
-	commit, err := batch.Signed(tree, message, parent)
+	commit, err := batch.Signed(tree, message, parents...)
 	j.unsigned = cmp.Or(err, j.unsigned)
 	return commit.ID
 }

@@ -27,7 +27,6 @@ type Journal struct {
 
 	mu       sync.Mutex
 	run      record.Run
-	plan     []byte
 	live     git.Commit // shared: events
 	liveAt   string     // the value of its live ref; "" if there is none
 	local    git.Commit // private: files and candidates
@@ -39,6 +38,7 @@ type Journal struct {
 
 // pending is what the next flush writes.
 type pending struct {
+	plan       []byte
 	events     []byte
 	objects    *git.Batch
 	files      map[string]string // blobs, by path
@@ -57,8 +57,9 @@ func (s *Store) Begin(start record.Start, plan any, redact Redactor, observe fun
 	if err != nil {
 		return nil, err
 	}
-	j := &Journal{store: s, writer: writer, redact: redact, observe: observe, plan: redact.encode(plan)}
+	j := &Journal{store: s, writer: writer, redact: redact, observe: observe}
 	j.reset()
+	j.plan = redact.encode(plan)
 	j.Append(record.Event{Kind: record.RunStarted, Start: &start})
 	return j, nil
 }
@@ -81,6 +82,14 @@ func (s *Store) Reopen(run record.Run, past []record.Event, redact Redactor, obs
 	return j, nil
 }
 
+// Replan replaces the run's plan, with an event that says what it now holds.
+func (j *Journal) Replan(plan any, e record.Event) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.plan = j.redact.encode(plan)
+	j.append(e)
+}
+
 // Run returns the run as it stands.
 func (j *Journal) Run() record.Run {
 	j.mu.Lock()
@@ -93,6 +102,10 @@ func (j *Journal) Run() record.Run {
 func (j *Journal) Append(e record.Event) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	j.append(e)
+}
+
+func (j *Journal) append(e record.Event) {
 	e, line := j.stamp(e)
 	j.events = append(j.events, line...)
 	j.publish(e, line)
@@ -210,7 +223,7 @@ func (j *Journal) write(batch *git.Batch, last []byte, link func(batch *git.Batc
 		j.timer = nil
 	}
 	tree := j.live.Tree
-	if tree == "" {
+	if j.plan != nil {
 		tree = batch.Tree("", map[string]string{"plan.json": batch.Blob(j.plan)})
 	}
 	live := batch.Commit(tree, fmt.Sprintf("events %s\n\n%s%s", j.run.ID, j.events, last), j.live.ID)

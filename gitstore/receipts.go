@@ -47,8 +47,11 @@ func (s *Store) ReceiptOf(commit git.Commit) (r record.Receipt, stale bool, err 
 	return r, r.Tree != commit.Tree && commit.Message != r.Ledger(), err
 }
 
+// Lane names the branch on which a component's steps wait to be merged into another.
+func Lane(branch, component string) string { return branch + "--" + component }
+
 // Steps returns the accepted receipts that a run from tip builds on: those for
-// the tip's own tree, and those of the branch whose tree is in the tip's
+// the tip's own tree, and those of the branch and its lanes whose tree is in the tip's
 // history. Going by trees lets a step survive rewording and merging.
 func (s *Store) Steps(branch string, tip git.Commit) ([]record.Receipt, error) {
 	found, err := s.Receipts(branch, tip.Tree)
@@ -57,7 +60,7 @@ func (s *Store) Steps(branch string, tip git.Commit) ([]record.Receipt, error) {
 	}
 	var steps []record.Receipt
 	for _, r := range found {
-		if r.Verdict == record.Accepted && (r.Branch == branch || r.Tree == tip.Tree) {
+		if r.Verdict == record.Accepted && (r.Branch == branch || r.Branch == Lane(branch, r.Component) || r.Tree == tip.Tree) {
 			steps = append(steps, r.Receipt)
 		}
 	}

@@ -25,7 +25,10 @@ var runID = regexp.MustCompile(`^\d{8}-\d{6}-[0-9a-f]{8}$`)
 
 // A place is where a run is stored: a summary in a log, or a live ref's tip. A
 // run that was resumed has several, and the one that goes furthest stands.
-type place struct{ ref, summary, live string }
+type place struct {
+	ref, summary, live string
+	own                bool
+}
 
 // Runs returns the newest runs, newest first; all of them if limit is negative.
 func (s *Store) Runs(limit int) ([]record.Run, error) {
@@ -33,10 +36,19 @@ func (s *Store) Runs(limit int) ([]record.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	ids := slices.Sorted(maps.Keys(places))
-	if slices.Reverse(ids); limit >= 0 {
+	ids := newestFirst(places)
+	if limit >= 0 {
 		ids = ids[:min(limit, len(ids))]
 	}
+	return s.runsAt(ids, places), nil
+}
+
+func newestFirst(places map[string][]place) []string {
+	return slices.SortedFunc(maps.Keys(places), func(a, b string) int { return cmp.Compare(b, a) })
+}
+
+// runsAt returns those of some runs that can be read, in the same order.
+func (s *Store) runsAt(ids []string, places map[string][]place) []record.Run {
 	var summaries []string
 	for _, id := range ids {
 		summaries = append(summaries, cmp.Or(places[id][0].summary, "-"))
@@ -44,12 +56,13 @@ func (s *Store) Runs(limit int) ([]record.Run, error) {
 	blobs, runs := s.repo.Blobs(summaries), make([]record.Run, len(ids))
 	inParallel(len(ids), func(i int) {
 		if run, err := record.Decode[record.Run](blobs[i]); err == nil && run.ID == ids[i] && len(places[run.ID]) == 1 {
+			run.Own = places[run.ID][0].own
 			runs[i] = run
 		} else {
 			runs[i], _ = s.furthest(ids[i], places[ids[i]]) // which names what it skips
 		}
 	})
-	return slices.DeleteFunc(runs, func(run record.Run) bool { return run.ID == "" }), nil
+	return slices.DeleteFunc(runs, func(run record.Run) bool { return run.ID == "" })
 }
 
 func inParallel(n int, f func(i int)) {
@@ -97,10 +110,16 @@ func (s *Store) Run(name string) (record.Run, error) {
 // places finds every live run, and of each writer's sealed runs the newest
 // limit, or only the one with the exact id.
 func (s *Store) places(limit int, exact string) (map[string][]place, error) {
+	return s.unseenPlaces(limit, exact, map[string]map[string]bool{})
+}
+
+// unseenPlaces is places without the trees that were seen in each log, to which it adds.
+func (s *Store) unseenPlaces(limit int, exact string, seen map[string]map[string]bool) (map[string][]place, error) {
 	refs, err := s.repo.Refs(livePrefix, logPrefix)
 	if err != nil {
 		return nil, err
 	}
+	s.folds.keepOnly(refs)
 	places := map[string][]place{}
 	add := func(id string, at place) {
 		if runID.MatchString(id) {
@@ -110,18 +129,21 @@ func (s *Store) places(limit int, exact string) (map[string][]place, error) {
 		}
 	}
 	for _, ref := range refs {
-		switch {
+		switch own := s.owns(ref.Name); {
 		case strings.HasPrefix(ref.Name, livePrefix):
-			add(path.Base(ref.Name), place{ref: ref.Name, live: ref.ID})
+			add(path.Base(ref.Name), place{ref: ref.Name, live: ref.ID, own: own})
 		case exact != "":
 			if _, err := s.repo.Blob(ref.ID + ":" + summaryPath(exact)); !errors.Is(err, git.ErrMissing) {
-				add(exact, place{ref: ref.Name, summary: ref.ID + ":" + summaryPath(exact)})
+				add(exact, place{ref: ref.Name, summary: ref.ID + ":" + summaryPath(exact), own: own})
 			}
 		default:
 			left := limit
-			err := s.walkLog(ref.ID+":runs", 3, map[string]bool{}, func(id, blob string) bool {
+			if seen[ref.Name] == nil {
+				seen[ref.Name] = map[string]bool{}
+			}
+			err := s.walkLog(ref.ID+":runs", 3, seen[ref.Name], func(id, blob string) bool {
 				if left != 0 {
-					add(id, place{ref: ref.Name, summary: blob})
+					add(id, place{ref: ref.Name, summary: blob, own: own})
 					left--
 				}
 				return left != 0
@@ -142,8 +164,8 @@ func (s *Store) walkLog(tree string, depth int, seen map[string]bool, visit func
 	entries, err := s.repo.Entries(tree)
 	for _, entry := range slices.Backward(entries) {
 		switch id := entry.Hash.String(); {
-		case err != nil:
-		case entry.Mode == filemode.Dir && depth > 0 && !seen[id]:
+		case err != nil || seen[id]:
+		case entry.Mode == filemode.Dir && depth > 0:
 			seen[id] = true
 			err = s.walkLog(id, depth-1, seen, visit)
 		case !visit(strings.TrimSuffix(entry.Name, ".json"), id):
@@ -162,7 +184,7 @@ func (s *Store) furthest(id string, places []place) (best record.Run, err error)
 			err = loadErr
 		} else if run.Length > best.Length || run.Length == best.Length && at.summary != "" {
 			best, live = run, at.live
-			best.Own = s.owns(at.ref)
+			best.Own = at.own
 		}
 	}
 	switch {
@@ -183,10 +205,7 @@ func (s *Store) load(id string, at place) (run record.Run, err error) {
 	if at.summary != "" {
 		run, err = read[record.Run](s.repo, at.summary, "run "+id+" in "+at.ref)
 	} else {
-		var events []record.Event
-		events, err = s.Events(record.Run{ID: id, Events: at.live})
-		run = record.Fold(events)
-		run.Events = at.live
+		run, err = s.fold(id, at)
 	}
 	if err == nil && run.ID != id {
 		err = fmt.Errorf("%s has something else under the name of run %s", at.ref, id)
@@ -196,14 +215,34 @@ func (s *Store) load(id string, at place) (run record.Run, err error) {
 
 // Events returns a run's events, oldest first.
 func (s *Store) Events(run record.Run) ([]record.Event, error) {
+	events, _, err := s.eventsBack(run, func(string, int) bool { return false })
+	return events, err
+}
+
+// EventsAfter returns all but the first n of a run's events, and reads little more.
+func (s *Store) EventsAfter(run record.Run, n int) ([]record.Event, error) {
+	want := max(run.Length-n, 0)
+	events, cut, err := s.eventsBack(run, func(_ string, lines int) bool { return lines >= want })
+	if cut && len(events) < want { // some lines were no events, and Length does not count those
+		events, err = s.Events(run)
+	}
+	return events[max(len(events)-want, 0):], err
+}
+
+// eventsBack reads a run's commits from the last, until it has enough or there
+// are no more. It returns their events, oldest first, and whether it had enough.
+func (s *Store) eventsBack(run record.Run, enough func(next string, lines int) bool) (events []record.Event, cut bool, err error) {
 	var lines []string
 	if !objectID.MatchString(run.Events) {
-		return nil, fmt.Errorf("run %s names no events", run.ID)
+		return nil, false, fmt.Errorf("run %s names no events", run.ID)
 	}
 	for next := []string{run.Events}; len(next) > 0; {
+		if cut = enough(next[0], len(lines)); cut {
+			break
+		}
 		commit, err := s.repo.Commit(next[0])
 		if err != nil {
-			return nil, fmt.Errorf("read run %s: %w", run.ID, err)
+			return nil, false, fmt.Errorf("read run %s: %w", run.ID, err)
 		}
 		_, body, _ := strings.Cut(commit.Message, "\n\n")
 		batch := slices.Collect(strings.Lines(body))
@@ -211,7 +250,7 @@ func (s *Store) Events(run record.Run) ([]record.Event, error) {
 		lines, next = append(lines, batch...), commit.Parents
 	}
 	slices.Reverse(lines)
-	events := make([]record.Event, len(lines))
+	events = make([]record.Event, len(lines))
 	inParallel(len(lines), func(i int) {
 		if e, err := record.Decode[record.Event]([]byte(lines[i])); err == nil {
 			events[i] = e
@@ -219,7 +258,7 @@ func (s *Store) Events(run record.Run) ([]record.Event, error) {
 			s.skip(fmt.Errorf("an event of run %s: %w", run.ID, err))
 		}
 	})
-	return slices.DeleteFunc(events, func(e record.Event) bool { return e.Version == 0 }), nil
+	return slices.DeleteFunc(events, func(e record.Event) bool { return e.Version == 0 }), cut, nil
 }
 
 var objectID = regexp.MustCompile(`^[0-9a-f]{40}$`)

@@ -37,6 +37,8 @@ type Store struct {
 	repo *git.Repo
 	dir  string // local state that no history depends on
 
+	folds folds
+
 	mu      sync.Mutex
 	skipped []string
 }

@@ -13,21 +13,17 @@ import (
 // story of the component. There is no engineer and no branch. The commits are
 // those that lead to it.
 func (l *Loop) Accept(ctx context.Context, base, commit git.Commit, commits []git.Commit) (record.State, string, error) {
-	l.start, l.site, l.tally.Attempts = base, l.Baseline, 1
-	l.beginStep(l.start)
+	l.start, l.Base, l.tally.Attempts = base, base, 1
+	l.beginStep()
 	title, _, _ := strings.Cut(commit.Message, "\n")
 	c := candidate{commit: commit, claims: l.Component.Stories, asIs: record.Short(commit.ID) + " " + title}
 
 	var err error
 	if c.change, err = l.Meter.Inspect(l.Repo, sensors.Span{From: l.start.Tree, To: commit.Tree, Commits: commits}, l.Scope); err != nil {
-		return l.end(ctx, err)
+		return Outcome(ctx, err)
 	}
 	if !c.change.Unsafe {
 		l.Journal.KeepCommit(commit.ID) // a person may be asked about it after its branch is gone
 	}
-	m, err := l.measure(ctx, c)
-	if err == nil {
-		err = l.judge(ctx, c, m, "")
-	}
-	return l.end(ctx, err)
+	return Outcome(ctx, l.conclude(ctx, c))
 }

@@ -3,42 +3,46 @@ package loop
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/git-kstrl/git-kstrl/gitstore"
 	"github.com/git-kstrl/git-kstrl/gitstore/git"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/policy"
-	"github.com/git-kstrl/git-kstrl/policy/confine"
-	"github.com/git-kstrl/git-kstrl/policy/plan"
 	"github.com/git-kstrl/git-kstrl/sensors"
 )
 
 // judge gives a claim its verdict and its receipt, and acts on it.
-func (l *Loop) judge(ctx context.Context, c candidate, m sensors.Measurement, blocked string) error {
+func (l *Loop) judge(ctx context.Context, c candidate, m sensors.Measurement) error {
+	if !c.claimed() {
+		l.brief.Outcome, l.brief.Feedback = "It did not claim the story. Its files were checked all the same.", m.Checks
+		return nil
+	}
 	receipt := l.receipt(c, m)
 	evidence := policy.Evidence{
-		Checks: m.Checks, ReviewMode: l.Config.ReviewMode, Blocked: blocked,
-		Empty: c.commit.Tree == l.step.base.Tree, Delivered: l.delivered(), Insisted: l.insists(m.TestChanges) || c.asIs != "",
+		Checks: m.Checks, ReviewMode: l.Config.ReviewMode, SetPoint: l.Config.SetPoint == policy.Block, Blocked: c.blocked,
+		Checkpoint: l.Component.Checkpoint && len(c.claims) == len(l.Component.Open()),
+		Empty:      c.commit.Tree == l.Base.Tree, Delivered: l.earlier() != "", Insisted: l.insists(m.TestChanges) || c.asIs != "",
 	}
 	l.recall(&receipt, &evidence)
+	var r reviewed
 	if evidence.WorthReviewing() {
-		r, err := l.review(ctx, c, m)
-		if err != nil {
+		var err error
+		if r, err = l.review(ctx, c, m); err != nil {
 			return err
 		}
-		if evidence.Review, evidence.Confirmed, receipt.Review = &r.check, r.confirmed, &r.Review; r.tied {
-			evidence.Checks = record.Waived(evidence.Checks, "the reviewer tied each change to a criterion", record.ByReviewer)
-		}
+	}
+	evidence.Review, evidence.Security, evidence.Confirmed, receipt.Review, receipt.Security = r.code, r.security, r.confirmed, r.review, r.guard
+	if r.tied {
+		evidence.Checks = record.Waived(evidence.Checks, "the reviewer tied each change to a criterion", record.ByReviewer)
 	}
 	receipt.Verdict, receipt.Reason = policy.Decide(evidence)
-	if receipt.Checks = evidence.Checks; evidence.Review != nil {
-		receipt.Checks = append(slices.Clip(receipt.Checks), *evidence.Review)
-	}
+	receipt.Checks = slices.Concat(evidence.Checks, r.checks())
 	receipt.Usage, l.paid = l.paid, record.Usage{}
 	receipt.Gates.Protections = sensors.Protections(receipt.Checks)
-	if receipt.Verdict == record.Held {
+	if atCheckpoint(receipt) {
+		receipt.Origin = l.start.ID
+	} else if receipt.Verdict == record.Held {
 		receipt.Contested = contested(receipt.Checks, m.TestFiles)
 	}
 
@@ -46,17 +50,15 @@ func (l *Loop) judge(ctx context.Context, c candidate, m sensors.Measurement, bl
 	switch {
 	case err != nil:
 		return err
+	case atCheckpoint(receipt) && l.Attended:
+		return l.await(ctx, stored)
 	case receipt.Verdict == record.Held || c.asIs != "":
 		return &stop{receipt.Verdict, receipt.Reason}
 	case receipt.Verdict == record.Rejected:
-		l.tally.Rejected++
-		l.brief.Outcome, l.brief.Feedback = fmt.Sprintf("Its claim on %s was rejected: %s.", receipt.Subject(), receipt.Reason), receipt.Checks
-		return nil
+		return l.rejected(c, receipt)
 	}
-	return l.advance(git.Commit{ID: stored.Commit, Tree: c.commit.Tree}, c.claims)
+	return l.advance(stored)
 }
-
-func (l *Loop) delivered() bool { return l.step.base.ID != l.start.ID }
 
 // insists reports whether the engineer has already been told of all these
 // changes to tests, and notes that it is being told now.
@@ -79,6 +81,7 @@ func (l *Loop) recall(r *record.Receipt, evidence *policy.Evidence) {
 		case item.State == record.Declined:
 			evidence.Refused = cmp.Or(item.Comment, "no reason was given")
 		case item.State == record.Approved:
+			evidence.Checkpoint = false
 			r.Approval = &record.Approval{Item: item.ID, Receipt: item.Receipt, By: item.By, Reason: item.Comment}
 			evidence.Checks = record.Waived(evidence.Checks, "approved by "+item.By, record.ByReviewer, record.ByPerson)
 		}
@@ -113,6 +116,9 @@ func (l *Loop) delivery(r record.Receipt) gitstore.Delivery {
 			d.Kind = "policy_exception"
 		}
 	}
+	if atCheckpoint(r) { // with no item, nobody could ever let it through
+		d.Kind = record.Checkpoint
+	}
 	for _, item := range l.Inbox {
 		same := r.Branch != "" && slices.ContainsFunc(r.Stories, func(s record.Story) bool { return item.Concerns(r.Branch, s) }) ||
 			item.Tree == r.Tree && item.Base == r.Base
@@ -124,35 +130,37 @@ func (l *Loop) delivery(r record.Receipt) gitstore.Delivery {
 }
 
 // advance makes a delivered commit the base of what follows.
-func (l *Loop) advance(step git.Commit, stories []plan.Story) error {
-	ids := plan.IDs(stories)
+func (l *Loop) advance(step record.Receipt) error {
 	for i := range l.Component.Stories {
 		story := &l.Component.Stories[i]
-		story.Done = story.Done || slices.Contains(ids, story.ID)
+		story.Done = story.Done || slices.ContainsFunc(step.Stories, func(s record.Story) bool { return s.ID == story.ID })
 	}
-	l.BranchTip = step.ID
-	l.beginStep(step)
+	l.Base, l.BranchTip, l.Steps, l.clash = git.Commit{ID: step.Commit, Tree: step.Tree}, step.Commit, append(slices.Clip(l.Steps), step), nil
+	l.beginStep()
 	if len(l.Component.Open()) == 0 {
 		return nil
 	}
-	return l.Workspace.SetHead(step.ID)
+	return l.Workspace.SetHead(step.Commit)
+}
+
+// Receipt returns the receipt of a tree on a base, as far as the setting knows it.
+func (s Setting) Receipt(base git.Commit, tree string, change sensors.Change, m sensors.Measurement) record.Receipt {
+	return record.Receipt{
+		Base: base.ID, BaseTree: base.Tree, Tree: tree, Patch: git.PatchID(change.Files),
+		Pins: s.Pins, Runs: m.Runs, Snapshots: m.Snapshots, Stories: []record.Story{},
+		Gates: record.Gates{
+			ReviewMode: s.Config.ReviewMode, Config: s.Config.Gates(), Setup: s.Meter.Commands().Setup, Included: s.Meter.Included(),
+			Ratchet: s.Config.Ratchet, KnownFailures: s.Config.KnownFailures, Overrides: s.Config.Overrides(), Confinement: s.Meter.Cells.String(),
+		},
+	}
 }
 
 func (l *Loop) receipt(c candidate, m sensors.Measurement) record.Receipt {
-	r := record.Receipt{
-		Component: l.Component.ID, Attempt: l.tally.Attempts, Branch: l.Branch, Base: l.step.base.ID, BaseTree: l.step.base.Tree, Tree: c.commit.Tree, Patch: git.PatchID(c.change.Files),
-		Pins: l.Pins, Runs: m.Runs, Snapshots: m.Snapshots, Stories: []record.Story{},
-		Gates: record.Gates{
-			ReviewMode: l.Config.ReviewMode, Config: l.Config.Gates(), AllowedPaths: l.Scope, Setup: l.Meter.Commands().Setup, Included: l.Meter.Included(),
-			Ratchet: l.Config.Ratchet, KnownFailures: l.Config.KnownFailures, MayChangeTests: l.mayChangeTests(c),
-			Overrides: l.Config.Overrides(), Confinement: confine.Mechanism,
-		},
-	}
-	if c.asIs != "" {
+	r := l.Receipt(l.Base, c.commit.Tree, c.change, m)
+	r.Component, r.Attempt, r.Branch, r.Engineer = l.Component.ID, l.tally.Attempts, l.Branch, l.engineer
+	r.Gates.AllowedPaths, r.Gates.MayChangeTests, r.Gates.Ratchet = l.Scope, l.mayChangeTests(c), r.Gates.Ratchet || l.Tolerant
+	if r.Refusals = l.Journal.Run().Component(l.Component.ID).Refusals; c.asIs != "" {
 		r.Title, r.Commit = record.Line(c.asIs, 200), c.commit.ID
-	} else {
-		r.Engineer = l.Team.Engineer.Profile().Agent
-		r.Engineer.Model = cmp.Or(l.model, r.Engineer.Model)
 	}
 	for _, story := range c.claims {
 		r.Stories = append(r.Stories, story.Ref())

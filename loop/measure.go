@@ -4,21 +4,22 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"slices"
 
-	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
+	"github.com/git-kstrl/git-kstrl/policy"
 	"github.com/git-kstrl/git-kstrl/policy/input"
+	"github.com/git-kstrl/git-kstrl/policy/plan"
 	"github.com/git-kstrl/git-kstrl/sensors"
 )
 
-// surveyBase measures the base beside the first turn. The function that it
-// returns gives up on that.
-func (l *Loop) surveyBase(ctx context.Context) (abandon func()) {
+// Survey measures the base, which a judging site holds, beside the first turns.
+// It releases the site. The function that it returns gives up.
+func (l *Loop) Survey(ctx context.Context, site *sensors.Site) (abandon func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	wait := l.Baseline.Survey(ctx, l.keepLogs(0), func(checks []record.Check, err error) {
-		l.Baseline.Release()
+	wait := site.Survey(ctx, l.keepLogs(l.file("")), func(checks []record.Check, err error) {
+		site.Release()
 		event := record.Event{Kind: record.BaseMeasured, Component: l.Component.ID, Checks: checks}
 		if err != nil {
 			event = record.Event{Kind: record.Notice, Text: "the base could not be measured: " + err.Error()}
@@ -34,8 +35,8 @@ func (l *Loop) surveyBase(ctx context.Context) (abandon func()) {
 
 // measure gathers the evidence on a candidate that costs no model call.
 func (l *Loop) measure(ctx context.Context, c candidate) (m sensors.Measurement, err error) {
-	claimed := c.claimed() && (c.commit.Tree != l.step.base.Tree || l.delivered())
-	if !c.change.Unsafe { // or its logs would spread the secret
+	claimed := c.claimed() && (c.commit.Tree != l.Base.Tree || l.earlier() != "")
+	if l.require(c.claims); !c.change.Unsafe { // or its logs would spread the secret
 		if m, err = l.examine(ctx, c, claimed); err != nil {
 			return m, err
 		}
@@ -49,10 +50,25 @@ func (l *Loop) measure(ctx context.Context, c candidate) (m sensors.Measurement,
 		m.Checks = append(m.Checks, sensors.SelfCritique(notes, l.step.notes, q.CritiqueBullets))
 	}
 	l.record(record.Event{Kind: record.Measured, Checks: m.Checks})
-	if i := slices.IndexFunc(m.Checks, func(c record.Check) bool { return c.NotRunnable }); i >= 0 { // on the base too, so no attempt would mend it
-		return m, fmt.Errorf("the %s check needs a program that is missing\nInstall it, or set [verify] setup_command; `git kstrl sense` tries it at no cost", m.Checks[i].Name)
+	return m, cmp.Or(runnable(m.Checks), context.Cause(ctx))
+}
+
+// require makes checks of the plan's commands: those of the stories that are
+// done, of those in the brief, and of some more.
+func (l *Loop) require(more []plan.Story) {
+	usual, ids := l.Meter.Commands().Checks(), plan.IDs(slices.Concat(l.briefed(), more))
+	var commands []string
+	for _, story := range l.Component.Stories {
+		for _, command := range story.Commands {
+			known := slices.Contains(commands, command) || slices.ContainsFunc(usual, func(c policy.Check) bool { return c.Command == command })
+			if !known && (story.Done || slices.Contains(ids, story.ID)) {
+				commands = append(commands, command)
+			}
+		}
 	}
-	return m, context.Cause(ctx)
+	config := l.Config.WithCommands(commands)
+	config.Ratchet = config.Ratchet || l.Tolerant
+	l.Meter = l.Meter.Fork(config)
 }
 
 // examine runs the checks. If the candidate's dependencies cannot be set up,
@@ -64,15 +80,18 @@ func (l *Loop) examine(ctx context.Context, c candidate, claimed bool) (sensors.
 	} else if err != nil {
 		return sensors.Measurement{}, err
 	}
-	open := len(l.Component.Open())
+	open, snapshots := len(l.Component.Open()), map[string]string{}
+	for _, step := range l.Steps {
+		maps.Copy(snapshots, step.Snapshots)
+	}
 	return l.site.Examine(ctx, sensors.Question{
-		Base: l.step.base, Candidate: c.commit, Change: c.change, Keep: l.keepLogs(l.tally.Attempts),
+		Base: l.Base, Candidate: c.commit, Change: c.change, Keep: l.keepLogs(l.file("")),
 		Claimed: claimed, Final: cmp.Or(len(c.claims), 1) >= open, MayChangeTests: l.mayChangeTests(c),
-		Fixtures: l.Component.Fixtures, Snapshots: l.Snapshots, Holdout: l.holdout(c),
+		Fixtures: l.Component.Fixtures, Snapshots: snapshots, Holdout: l.holdout(c),
 	})
 }
 
-// holdout applies to the run's last step only: it may test any story.
+// holdout applies to the run's final tree only: it may test any story.
 func (l *Loop) holdout(c candidate) sensors.Holdout {
 	if len(c.claims) < len(l.Component.Open()) {
 		return nil
@@ -81,11 +100,12 @@ func (l *Loop) holdout(c candidate) sensors.Holdout {
 }
 
 func (l *Loop) mayChangeTests(c candidate) []string {
+	stories := c.claims
 	if !c.claimed() {
-		return l.brief.Story.MayChangeTests
+		stories = l.brief.Stories
 	}
 	var globs []string
-	for _, story := range c.claims {
+	for _, story := range stories {
 		globs = append(globs, story.MayChangeTests...)
 	}
 	slices.Sort(globs)
@@ -104,11 +124,5 @@ func (l *Loop) releaseSite() {
 	if l.site != nil {
 		l.site.Release()
 		l.site = nil
-	}
-}
-
-func (l *Loop) keepLogs(attempt int) sensors.LogKeeper {
-	return func(name string, log *proc.Spool) (string, error) {
-		return l.Journal.KeepOutput(AttemptFile(l.Component.ID, attempt, name+".log"), log)
 	}
 }

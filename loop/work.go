@@ -1,19 +1,18 @@
 package loop
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-
+	"fmt"
 	"io"
-	"maps"
-	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/loop/agent"
-	"github.com/git-kstrl/git-kstrl/loop/brief"
-	"github.com/git-kstrl/git-kstrl/policy/input"
+	"github.com/git-kstrl/git-kstrl/policy/confine"
+	"github.com/git-kstrl/git-kstrl/policy/plan"
 )
 
 // The names of the engineer's files among those of an attempt.
@@ -26,76 +25,103 @@ const (
 // maxTranscript is how much of a call's transcript is kept.
 const maxTranscript = 8 << 20
 
-// The Desk is what the operator gives the engineer beside the code. Its files
-// are laid into the workspace before each turn and never enter a candidate.
-type Desk struct {
-	PlanPath, ProgressPath, MapPath string
-	Template                        string
-	Guides                          []brief.Guide
-	Progress                        string            // the notes so far
-	Uncommitted                     map[string][]byte `json:"-"` // the operator's config and the like, by path
-}
-
-func (d Desk) has(path string) bool {
-	_, laid := d.Uncommitted[path]
-	return laid || path == d.PlanPath || path == d.ProgressPath
-}
-
-// A turn is the engineer's result, with the transcript still to be kept.
+// A turn is an agent's result, with the transcript still to be kept.
 type turn struct {
 	agent.Result
+	agent      agent.Agent
 	transcript *proc.Spool
 }
 
-func (l *Loop) firstBrief() brief.Brief {
-	in := func(path string) string { return filepath.Join(l.Workspace.Dir, path) }
-	critique := 0
-	if l.Config.Quality.Critique {
-		critique = l.Config.Quality.CritiqueBullets
-	}
-	return brief.Brief{
-		Fixtures: l.Config.Fixtures && len(l.Component.Fixtures) > 0, Critique: critique,
-		Template: l.Desk.Template, Guides: l.Desk.Guides, Scope: l.Scope, Description: l.Component.Description,
-		PlanPath: in(l.Desk.PlanPath), ProgressPath: in(l.Desk.ProgressPath), MapPath: in(l.Desk.MapPath),
-	}
-}
-
-// work gives the engineer the first open story.
-func (l *Loop) work(ctx context.Context) (turn, error) {
-	l.brief.Story, l.brief.Notes, l.brief.Checks = l.Component.Open()[0], l.Desk.Progress, l.Meter.Checks()
-	l.brief.Answers = nil
-	for _, item := range l.Inbox {
-		if item.Own && item.Comment != "" && !item.Waiting() && item.State != record.Approved && item.Concerns(l.Branch, l.brief.Story.Ref()) {
-			l.brief.Answers = append(l.brief.Answers, item)
-		}
-	}
-	req := l.request(agent.Engineer, l.Config.TurnTimeout.Duration())
-	req.Dir, req.Prompt, req.Observe = l.Workspace.Dir, l.brief.String(), l.Watch
-
-	var err error
-	if req.Env, err = l.Workspace.Env(l.Team.Env); err != nil {
+// work gives an engineer the first open story.
+func (l *Loop) work(ctx context.Context, engineer agent.Agent) (turn, error) {
+	if err := cmp.Or(l.layDesk(), l.writeBrief()); err != nil {
 		return turn{}, err
 	}
-	files := map[string][]byte{}
-	maps.Copy(files, l.Desk.Uncommitted)
-	files[l.Desk.PlanPath], files[l.Desk.ProgressPath] = l.Component.PRD(l.Branch), []byte(l.Desk.Progress)
-	for path, data := range files {
-		if err := l.Workspace.Write(path, data); err != nil {
-			return turn{}, err
-		}
+	req := l.request(agent.Engineer, l.Config.TurnTimeout.Duration())
+	req.Dir, req.Prompt, req.Cell = l.Workspace.Dir, l.brief.String(), l.Workspace.Cell(confine.Agent)
+	var err error
+	if req.Env, err = l.Workspace.Env(l.Team.Env); err == nil {
+		err = l.kit.Equip(&req)
+	}
+	if err != nil {
+		return turn{}, err
 	}
 
 	l.Journal.Keep(l.file(Prompt), req.Prompt)
-	l.record(record.Event{Kind: record.TurnStarted, Stories: []string{l.brief.Story.ID}, Text: record.Line(l.brief.Story.Title, 200)})
+	started := record.Event{Kind: record.TurnStarted, Stories: plan.IDs(l.brief.Stories), Text: record.Line(l.brief.Stories[0].Title, 200)}
+	if nameOf(engineer) != nameOf(l.Team.Engineer) {
+		started.Agent = engineer.Profile().Agent.String()
+	}
+	l.record(started)
 	if err := l.Journal.Flush(); err != nil {
 		return turn{}, err
 	}
-	return call(ctx, l.Team.Engineer, req)
+	live := l.Journal.Transcribe(req.Component, req.Attempt)
+	defer live.Close()
+	req.Observe = func(e agent.Event) {
+		live.Add(e.String())
+		l.watch(e)
+	}
+	t, err := call(ctx, engineer, req)
+	if err != nil {
+		return t, err
+	}
+	return t, l.kit.Settle(ctx, &t.Result, l.Team.Env, func(text string) error {
+		l.notice("%s", text)
+		return l.Journal.Flush()
+	})
+}
+
+func (l *Loop) watch(e agent.Event) {
+	if e.Kind == agent.ToolCall || e.Kind == agent.Refused || e.Kind == agent.LastWords {
+		e.Component, e.Text = l.Component.ID, strings.ReplaceAll(e.Text, l.Workspace.Dir+"/", "")
+		l.Watch(e)
+	}
+}
+
+// briefed returns the stories of the next turn: one, or all that clashed.
+func (l *Loop) briefed() []plan.Story {
+	open := l.Component.Open()
+	if l.clash != nil {
+		return open
+	}
+	return open[:min(len(open), 1)]
+}
+
+// writeBrief brings up to date all but the feedback, which a verdict leaves there.
+func (l *Loop) writeBrief() error {
+	b := &l.brief
+	b.Template, b.Guides, b.Notes, b.Scope = l.Desk.Template, l.Desk.Guides, l.Desk.Progress, l.Scope
+	b.Description, b.Documents, b.Stories, b.Refused = l.Component.Description, l.Documents, l.briefed(), l.tally.Refused
+	l.require(nil)
+	if b.Checks, b.Fixtures = l.Meter.Checks(), l.Config.Fixtures && len(l.Component.Fixtures) > 0; l.Config.Quality.Critique {
+		b.Critique = l.Config.Quality.CritiqueBullets
+	}
+
+	b.Words = []string{l.Advice}
+	for _, item := range l.Inbox {
+		if item.Own && item.Comment != "" && !item.Waiting() && item.State != record.Approved && item.Concerns(l.Branch, b.Stories[len(b.Stories)-1].Ref()) {
+			b.Words = append(b.Words, fmt.Sprintf("Earlier work on this story was held: %s\nThey answered: %s", item.Reason, item.Comment))
+		}
+	}
+	messages, err := l.Store.Messages(l.Journal.Run())
+	var heard []string
+	for _, m := range messages {
+		if m.Component == "" || m.Component == l.Component.ID {
+			if b.Words = append(b.Words, m.Text); !m.Read {
+				heard = append(heard, m.ID)
+			}
+		}
+	}
+	if heard != nil {
+		l.record(record.Event{Kind: record.Steered, Messages: heard})
+	}
+	return err
 }
 
 func (l *Loop) request(role string, timeout time.Duration) agent.Request {
 	run := l.Journal.Run()
-	req := agent.Request{Role: role, Run: run.ID, Component: l.Component.ID, Attempt: l.tally.Attempts, Env: l.Team.Env, Timeout: timeout}
+	req := agent.Request{Role: role, Run: run.ID, Component: l.Component.ID, Attempt: l.tally.Attempts, Env: l.Team.Env, Timeout: timeout, Idle: l.Config.IdleTimeout.Duration()}
 	if l.Bounds.CostUSD > 0 {
 		req.BudgetUSD = l.Bounds.CostUSD - run.Usage.CostUSD
 	}
@@ -119,7 +145,7 @@ func call(ctx context.Context, a agent.Agent, req agent.Request) (turn, error) {
 	if err != nil {
 		transcript.Close()
 	}
-	return turn{result, transcript}, err
+	return turn{result, a, transcript}, err
 }
 
 // keep stores a call's transcript in the run's private ref.
@@ -127,17 +153,4 @@ func (l *Loop) keep(t turn, name string) (err error) {
 	defer t.transcript.Close()
 	_, err = l.Journal.KeepOutput(l.file(name), t.transcript)
 	return err
-}
-
-// readDesk takes back the engineer's notes, and returns the stories that it flagged.
-func (l *Loop) readDesk() []string {
-	if notes := l.Workspace.Read(l.Desk.ProgressPath, input.MaxSize); len(bytes.TrimSpace(notes)) > 0 {
-		l.Desk.Progress = string(notes)
-		l.Journal.Keep(l.file(progressFile), l.Desk.Progress)
-	}
-	flagged, edited := l.Component.ReadBack(l.Workspace.Read(l.Desk.PlanPath, 2*input.MaxSize))
-	if edited {
-		l.notice("the agent edited the stories or criteria in %s; that is ignored", l.Desk.PlanPath)
-	}
-	return flagged
 }

@@ -4,6 +4,7 @@ package policy
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"path/filepath"
 	"slices"
@@ -21,6 +22,14 @@ const (
 	ReviewSkip     = "skip"
 )
 
+// When the merge train measures: every batch, only those that no component is
+// waiting for, or none.
+const (
+	ContractTier  = "tier"
+	ContractFinal = "final"
+	ContractSkip  = "skip"
+)
+
 // NoCommand turns off a check or set-up command that would be detected.
 const NoCommand = "none"
 
@@ -30,8 +39,6 @@ type Config struct {
 	Judges
 	Confinement
 	Memory
-	Unattended
-	Sinks
 
 	ASCII bool
 
@@ -47,12 +54,25 @@ type Config struct {
 	MaxRetries    int
 	NoProgress    int
 	MaxCostUSD    float64
+	MaxTokens     int
+	MaxJudgeCalls int
+	MaxParallel   int
 	ReviewMode    string
+	Checkpoint    bool
+	Race          int
+	Diagnose      bool
+	Divergence    string
+	GrowthSteps   int
+
+	ContractMode, ContractTest string
 
 	TurnTimeout      Seconds
 	ComponentTimeout Seconds
 	ReviewTimeout    Seconds
 	CheckTimeout     Seconds
+	ContractTimeout  Seconds
+	RetryDelay       Seconds
+	LongestWait      Seconds
 
 	Setup                                   string
 	Test                                    string
@@ -139,21 +159,27 @@ func (s Seconds) Duration() time.Duration {
 // Defaults returns the config of a repository that has none.
 func Defaults() *Config {
 	return &Config{
-		Agents: defaultAgents(), Judges: defaultJudges(), Memory: defaultMemory(), Unattended: defaultUnattended(), Sinks: defaultSinks(),
+		Agents: defaultAgents(), Judges: defaultJudges(), Memory: defaultMemory(),
 
 		PromptPath: "scripts/kstrl/prompt.md",
 		PlanPath:   "scripts/kstrl/prd.json",
 		MapPath:    "scripts/kstrl/codebase_map.md",
 
-		MaxRetries: 3,
-		NoProgress: 3,
-		MaxCostUSD: 20,
-		ReviewMode: ReviewHard,
+		MaxRetries:   3,
+		NoProgress:   3,
+		MaxCostUSD:   20,
+		ReviewMode:   ReviewHard,
+		MaxParallel:  4,
+		ContractMode: ContractTier,
+		Diagnose:     true, Divergence: Advise, GrowthSteps: 2,
 
 		TurnTimeout:      1800,
 		ComponentTimeout: 7200,
 		ReviewTimeout:    600,
 		CheckTimeout:     300,
+		ContractTimeout:  600,
+		RetryDelay:       2,
+		LongestWait:      12 * 3600,
 
 		CheckScope:  true,
 		ScanSecrets: true,
@@ -175,6 +201,28 @@ func Defaults() *Config {
 		Given: map[string]Setting{},
 	}
 }
+
+// ForMerge returns the config under which accepted components are measured
+// together. What judges a single change has had its say by then.
+func (c Config) ForMerge() *Config {
+	c.Test, c.Quality, c.Envelope.Enabled = cmp.Or(c.ContractTest, c.Test), Quality{}, false
+	if c.ContractTimeout != Defaults().ContractTimeout || c.CheckTimeout > 0 && c.CheckTimeout < c.ContractTimeout {
+		c.CheckTimeout = c.ContractTimeout
+	}
+	return &c
+}
+
+// WithCommands returns the config with a plan's commands as further checks.
+func (c Config) WithCommands(commands []string) *Config {
+	c.Checks = slices.Clone(c.Checks)
+	for i, command := range commands {
+		c.Checks = append(c.Checks, &Check{Name: fmt.Sprintf("%s%d", PlanCheck, i+1), Command: command})
+	}
+	return &c
+}
+
+// PlanCheck starts the name of a check that a plan brings.
+const PlanCheck = "plan-"
 
 // Progress returns the path of the agent's notes, for a plan at planPath.
 func (c *Config) Progress(planPath string) string {

@@ -8,12 +8,14 @@ import (
 
 func isGate(name string) bool {
 	section, _, _ := strings.Cut(name, ".")
-	return slices.Contains([]string{"verify", "checks", "policy", "adequacy", "fixtures"}, section) && !slices.Contains(notGates, name) ||
-		name == "paths.allowed" || name == "factory.review_mode"
+	return slices.Contains([]string{"verify", "checks", "policy", "adequacy", "fixtures", "contract"}, section) && !slices.Contains(notGates, name) ||
+		slices.Contains(otherGates, name)
 }
 
+var otherGates = strings.Fields("paths.allowed factory.review_mode factory.setpoint_agreement security.mode security.fail_threshold")
+
 var notGates = strings.Fields(`verify.subprocess_timeout verify.env_allow verify.test_tool verify.typecheck_tool verify.lint_tool
-	verify.progress_file_path fixtures.timeout policy.license_use_network`)
+	verify.progress_file_path fixtures.timeout contract.timeout policy.license_use_network`)
 
 // Gates gives, as a kstrl.toml, the values that bear on a verdict and are not defaults.
 func (c *Config) Gates() string { return c.pinned(isGate) }
@@ -23,7 +25,7 @@ func (c *Config) Gates() string { return c.pinned(isGate) }
 var (
 	stricterOff     = strings.Fields("verify.ratchet policy.deps_allow_new")
 	stricterSmaller = strings.Fields("verify.known_failures policy.license_allow paths.allowed")
-	modes           = []string{ReviewSkip, Advise, Block, ReviewHard}
+	modes           = append([]string{ReviewSkip, ContractFinal, ContractTier, Advise, Block, ReviewHard}, Severities...)
 )
 
 // Weaker lists the gates that other sets more loosely than c, or in a way that

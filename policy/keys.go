@@ -18,6 +18,7 @@ func (c *Config) keys() []key {
 	keys := []key{
 		{name: "ui.ascii", field: &c.ASCII},
 		{name: "run.max_iterations", field: &c.MaxIterations},
+		{name: "run.race", field: &c.Race},
 		{name: "paths.prompt", field: &c.PromptPath},
 		{name: "paths.prd", field: &c.PlanPath},
 		{name: "paths.progress", field: &c.ProgressPath},
@@ -28,10 +29,23 @@ func (c *Config) keys() []key {
 		{name: "timeout.component_total", field: &c.ComponentTimeout},
 		{name: "timeout.review_agent", field: &c.ReviewTimeout},
 		{name: "timeout.verification_check", field: &c.CheckTimeout},
+		{name: "timeout.contract_test", field: &c.ContractTimeout, note: "another name for contract.timeout"},
+		{name: "timeout.usage_limit", field: &c.LongestWait},
+		{name: "factory.max_parallel", field: &c.MaxParallel},
+		{name: "factory.retry_delay", field: &c.RetryDelay},
+		{name: "factory.max_total_tokens", field: &c.MaxTokens},
+		{name: "factory.max_adversarial_calls", field: &c.MaxJudgeCalls},
+		{name: "factory.pause_before_pr_merge", field: &c.Checkpoint},
 		{name: "factory.max_retries", field: &c.MaxRetries},
 		{name: "factory.max_cost_usd", field: &c.MaxCostUSD},
 		{name: "factory.review_mode", field: &c.ReviewMode, choices: []string{ReviewHard, ReviewAdvisory, ReviewSkip}},
 		{name: "breaker.no_progress_iterations", field: &c.NoProgress},
+		{name: "breaker.diagnose", field: &c.Diagnose},
+		{name: "divergence.mode", field: &c.Divergence, choices: []string{ReviewSkip, Advise, Block}},
+		{name: "divergence.growth_steps", field: &c.GrowthSteps},
+		{name: "contract.mode", field: &c.ContractMode, choices: []string{ContractTier, ContractFinal, ContractSkip}},
+		{name: "contract.test_command", field: &c.ContractTest},
+		{name: "contract.timeout", field: &c.ContractTimeout},
 		{name: "verify.setup_command", field: &c.Setup},
 		{name: "verify.test_command", field: &c.Test},
 		{name: "verify.typecheck_command", field: &c.Typecheck},
@@ -77,7 +91,7 @@ func (c *Config) keys() []key {
 		{name: "inbox.enabled", field: &c.Inbox},
 		{name: "inbox.snooze_hours", field: &c.SnoozeHours},
 	}
-	keys = slices.Concat(c.Agents.keys(), keys, c.Judges.keys(), c.Confinement.keys(), c.Memory.keys(), c.Unattended.keys(), c.Sinks.keys())
+	keys = slices.Concat(c.Agents.keys(), keys, c.Judges.keys(), c.Confinement.keys(), c.Memory.keys())
 	for _, check := range c.Checks {
 		prefix := "checks." + check.Name
 		keys = append(keys, key{name: prefix + ".command", field: &check.Command},
@@ -106,10 +120,7 @@ const (
 // and some of its keys.
 const (
 	unusedKeys = `
-timeout       contract_test
-factory       max_parallel single_pr create_prs setpoint_agreement merge_timeout max_adversarial_calls
-factory       max_total_tokens pause_before_pr_merge
-sandbox       enabled allow_network
+factory       single_pr create_prs merge_timeout
 policy        deploy
 autonomy      enabled max_level
 inbox         open_item_cap notify_action_required
@@ -118,9 +129,6 @@ intake_github timeout_seconds
 serve         poll_interval_seconds daily_budget_usd max_consecutive_poison caffeinate factory_timeout_seconds
 serve         allow_uncovered_cost
 queue         max_attempts lease_ttl_seconds
-divergence    mode growth_steps
-security      mode agent_cmd agent_type model timeout_seconds fail_threshold
-contract      mode test_command timeout
 feedforward   enabled module_map public_interfaces dependency_graph conventions max_context_tokens
 knowledge     enabled max_core_tokens max_dependency_tokens max_sibling_tokens distill_timeout_seconds distill_model
 knowledge     max_facts_per_distill dependency_scope
@@ -132,7 +140,7 @@ linear        enabled team_id token_env auth_mode api_url dry_run timeout_second
 run       sleep_seconds interactive
 git       auto_checkout
 timeout   git_operation subprocess_default scheduler_backstop_margin
-factory   retry_delay use_worktrees progress_log_enabled keep_worktrees_on_failure
+factory   use_worktrees progress_log_enabled keep_worktrees_on_failure
 breaker   test_command test_timeout
 fixtures  snapshot_dir
 evolution journal_path experiments_path`

@@ -115,7 +115,7 @@ func (c *Config) Section(name string) string {
 
 // reserved are the names of the checks that kstrl makes itself.
 var reserved = strings.Fields(`setup test typecheck lint scope secrets size authority policy dependencies census base-tests canary
-	red-green holdout fixtures snapshots adequacy mutation dead-code self-critique review`)
+	red-green holdout fixtures snapshots adequacy mutation dead-code self-critique review security contract merge`)
 
 func (c *Config) validate() error {
 	for _, check := range c.Checks {

@@ -41,14 +41,6 @@ func (c *Config) Overrides() []string {
 	return c.givenKeys(func(s Setting) bool { return !strings.HasPrefix(s.Source, ConfigFile) })
 }
 
-// Ignored lists the keys that ask for a protection which this version lacks.
-func (c *Config) Ignored() []string {
-	return c.givenKeys(func(s Setting) bool {
-		guards := []string{"sandbox.enabled", "security.mode", "factory.max_total_tokens", "factory.max_adversarial_calls"}
-		return s.Note == Unused && slices.Contains(guards, s.Key) && !slices.Contains([]string{"", "0", "false", "skip"}, fmt.Sprint(s.Value))
-	})
-}
-
 func (c *Config) givenKeys(keep func(Setting) bool) []string {
 	var names []string
 	for name, setting := range c.Given {

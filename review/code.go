@@ -6,14 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/policy/plan"
@@ -22,10 +19,7 @@ import (
 // Name is the name of the check that a code review yields.
 const Name = "review"
 
-const (
-	sideBySide     = 4
-	maxTestChanges = 200 // more are for a person
-)
+const maxTestChanges = 200 // more are for a person
 
 var (
 	//go:embed code.md
@@ -40,6 +34,8 @@ type Request struct {
 	Stories []plan.Story
 	Checks  []record.Check
 	Diff    []*gitdiff.File
+	// Lines measures a file of the candidate, and reports whether there is one.
+	Lines func(path string) (int, bool)
 
 	TestFiles   []string            // the base's tests that the diff touches
 	TestChanges []record.TestChange // and where that changes what they expect
@@ -70,29 +66,16 @@ type ruling struct{ Criterion, Verdict, Explanation, Suggestion string }
 // Code has the reviewer rule on every criterion.
 func Code(ctx context.Context, asker Asker, req Request) (Result, error) {
 	reviewer := judge[codeReply]{role: "reviewer", instructions: codeInstructions, schema: codeSchema}
-	parts := split(req.Diff, partSize)
-	replies := make([]codeReply, len(parts))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(sideBySide)
-	for i := range parts {
-		group.Go(func() (err error) {
-			if ctx.Err() == nil {
-				replies[i], err = reviewer.ask(ctx, asker, func(nonce string) string { return req.prompt(parts, i, nonce) }, req.covered)
-				return err
-			}
-			return context.Cause(ctx)
-		})
-	}
-	if err := group.Wait(); errors.Is(err, ErrNoAnswer) {
-		why := "review unavailable: " + record.Line(err.Error(), 300)
-		return Result{Check: record.Unmeasured(Name, record.Unknown, why), Parts: len(parts)}, nil
+	replies, err := reviewer.read(ctx, asker, req, req.prompt, req.covered)
+	if errors.Is(err, ErrNoAnswer) {
+		return Result{Check: unavailable(Name, record.Unknown, err), Parts: len(replies)}, nil
 	} else if err != nil {
 		return Result{}, err
 	}
 	return req.combine(replies), nil
 }
 
-func (r Request) prompt(parts []string, i int, nonce string) string {
+func (r Request) prompt() string {
 	type story struct {
 		ID          string   `json:"storyId"`
 		Title       string   `json:"title"`
@@ -119,12 +102,6 @@ func (r Request) prompt(parts []string, i int, nonce string) string {
 	for _, change := range r.TestChanges[:min(len(r.TestChanges), maxTestChanges)] {
 		_ = encoder.Encode(record.TestChange{Test: change.Test, What: change.What}) // plain data
 	}
-	b.WriteString("\n# Diff\n\n")
-	if len(parts) > 1 {
-		b.WriteString("The whole diff touches these files:\n" + fileList(r.Diff))
-		fmt.Fprintf(&b, "\nThis is part %d of %d. Other calls read the other parts.\n\n", i+1, len(parts))
-	}
-	fmt.Fprintf(&b, "BEGIN DIFF %s\n%sEND DIFF %[1]s\n\nNonce: %[1]s\n", nonce, parts[i])
 	return b.String()
 }
 
@@ -174,8 +151,6 @@ func (r Request) covered(reply codeReply) error {
 // weight orders verdicts: among the parts of a diff, the heaviest stands.
 var weight = map[string]int{"elsewhere": 1, "pass": 2, "advisory": 3, "fail": 4}
 
-var location = regexp.MustCompile(`^(.*?)(?::(\d+).*)?$`)
-
 func (r Request) combine(replies []codeReply) Result {
 	result := Result{Parts: len(replies), Confirmed: true}
 	var findings []record.Finding
@@ -206,14 +181,10 @@ func (r Request) combine(replies []codeReply) Result {
 	}
 	for _, reply := range replies {
 		for _, c := range reply.Concerns {
-			place := location.FindStringSubmatch(record.Line(c.Location, 200))
-			line, _ := strconv.Atoi(place[2])
-			findings = append(findings, record.Finding{
-				File: place[1], Line: line, Rule: c.Category, Message: c.Explanation, Hint: c.Suggestion, Advisory: c.Severity == "advisory",
-			})
+			findings = append(findings, r.cite(c.Location, record.Finding{Rule: c.Category, Message: c.Explanation, Hint: c.Suggestion, Advisory: c.Severity == "advisory"}))
 		}
 	}
-	result.Check = record.Judged(Name, findings)
+	result.Check = record.Judged(Name, append(findings, planted(r.Diff)...))
 	result.Ties = r.ties(replies)
 	result.Tied = !result.Check.Blocks() && len(result.Ties) == len(r.TestChanges)
 	return result

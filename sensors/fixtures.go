@@ -106,11 +106,15 @@ func (s *Site) observe(ctx context.Context, f plan.Fixture) observation {
 		return observation{output, cmp.Or(problem, substrings(output, want.StdoutHas, want.StdoutLacks))}
 	}
 
-	answer := filepath.Join(s.Home, "fixture.json")
-	defer os.RemoveAll(answer)
+	scratch, err := os.MkdirTemp("", "kstrl-")
+	if err != nil {
+		return observation{problem: err.Error()}
+	}
+	defer os.RemoveAll(scratch)
+	answer := filepath.Join(scratch, "answer.json")
 	request, _ := json.Marshal(f.Input)
 	python := cmp.Or(proc.Find(".venv/bin/python", s.Dir, nil), "python3")
-	_, _, problem := s.call(ctx, []string{python, "-c", callFunction, string(request), answer})
+	_, _, problem := s.call(ctx, []string{python, "-c", callFunction, string(request), answer}, scratch)
 	data, _ := os.ReadFile(answer)
 	var got, expected any
 	wanted, _ := json.Marshal(want)
@@ -124,7 +128,7 @@ func (s *Site) observe(ctx context.Context, f plan.Fixture) observation {
 }
 
 // call runs a program with no shell, and returns its standard output.
-func (s *Site) call(ctx context.Context, args []string) (output string, code int, problem string) {
+func (s *Site) call(ctx context.Context, args []string, writable ...string) (output string, code int, problem string) {
 	program := proc.Find(args[0], s.Dir, s.path)
 	if program == "" {
 		return "", 0, "there is no program " + args[0]
@@ -137,7 +141,7 @@ func (s *Site) call(ctx context.Context, args []string) (output string, code int
 	limit := s.meter.config.FixtureTimeout.Duration()
 	exit, err := proc.Run(ctx, proc.Command{
 		Args: append([]string{program}, args[1:]...), Dir: s.Dir, Env: s.path,
-		Stdout: spool, Stderr: io.Discard, Timeout: limit, Cell: s.Cell(confine.Check),
+		Stdout: spool, Stderr: io.Discard, Timeout: limit, Cell: s.Cell(confine.Check).With(writable...),
 	})
 	data, _ := io.ReadAll(spool.Reader())
 	switch {

@@ -76,13 +76,13 @@ func NewMeter(repo *git.Repo, pool *git.Pool, config *policy.Config, env []strin
 }
 
 // Fork returns a meter under another config, which shares this one's results,
-// survey and cells. It keeps the pinned commands unless its test command differs.
+// survey and cells. It keeps the pinned commands that the config leaves alone.
 func (m *Meter) Fork(config *policy.Config) *Meter {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	fork := *m
-	if fork.config = config; config.Test != m.config.Test {
-		fork.commands = stack.Commands{}
+	if fork.config = config; len(m.commands.Checks()) > 0 {
+		fork.commands = override(config, m.commands)
 	}
 	return &fork
 }
@@ -121,13 +121,17 @@ func (m *Meter) include(paths []string) error {
 // gives, and for the rest those that are detected.
 func Commands(config *policy.Config, dir string, env []string) (toolchains []string, c stack.Commands) {
 	toolchains, detected := stack.Detect(dir, env)
+	return toolchains, override(config, detected)
+}
+
+func override(config *policy.Config, detected stack.Commands) stack.Commands {
 	choose := func(given, detected string) string {
 		if strings.EqualFold(given, policy.NoCommand) {
 			return ""
 		}
 		return cmp.Or(given, detected)
 	}
-	return toolchains, stack.Commands{
+	return stack.Commands{
 		Setup: choose(config.Setup, detected.Setup), Test: choose(config.Test, detected.Test),
 		Typecheck: choose(config.Typecheck, detected.Typecheck), Lint: choose(config.Lint, detected.Lint),
 	}

@@ -121,16 +121,22 @@ func (r *Repo) CheckBranchName(name string) error {
 
 // CheckedOut returns the worktree that has a branch checked out, or "".
 func (r *Repo) CheckedOut(branch string) (string, error) {
+	worktrees, err := r.Worktrees()
+	return worktrees[branch], err
+}
+
+// Worktrees returns the worktree of each branch that is checked out.
+func (r *Repo) Worktrees() (map[string]string, error) {
 	out, err := r.Run("worktree", "list", "--porcelain", "-z")
-	worktree := ""
+	worktrees, worktree := map[string]string{}, ""
 	for _, field := range splitNul(out) {
 		if path, ok := strings.CutPrefix(field, "worktree "); ok {
 			worktree = path
-		} else if field == "branch refs/heads/"+branch {
-			return worktree, nil
+		} else if branch, ok := strings.CutPrefix(field, "branch refs/heads/"); ok {
+			worktrees[branch] = worktree
 		}
 	}
-	return "", err
+	return worktrees, err
 }
 
 // TreesSince returns the tree of every commit that tip has and base has not.

@@ -41,9 +41,9 @@ func (b *Batch) Signed(tree, message string, parents ...string) (Commit, error) 
 	if err := objects.Apply(); err != nil {
 		return unsigned, err
 	}
-	cmd, who := b.repo.command(context.Background(), args...), b.repo.author()
+	cmd := b.repo.command(context.Background(), args...)
 	cmd.Stdin = strings.NewReader(message)
-	cmd.Env = append(cmd.Env, "GIT_AUTHOR_NAME="+who.Name, "GIT_AUTHOR_EMAIL="+who.Email, "GIT_COMMITTER_NAME="+who.Name, "GIT_COMMITTER_EMAIL="+who.Email)
+	cmd.Env = append(cmd.Env, b.repo.identity()...)
 	id, err := output(cmd)
 	if err == nil {
 		unsigned.ID = strings.TrimSpace(id)

@@ -6,23 +6,28 @@ import "time"
 type Kind string
 
 // The kinds, in the order in which a run meets them. Readers pass over others.
+// An event of the whole run, or of a merge, names no component.
 const (
-	RunStarted     Kind = "run_started"     // Start
-	RunResumed     Kind = "run_resumed"     // Text: its id
-	TurnStarted    Kind = "turn_started"    // Stories: the one in the brief
-	BaseMeasured   Kind = "base_measured"   // Checks
-	TurnEnded      Kind = "turn_ended"      // Turn, Usage, Stories: those claimed
-	Measured       Kind = "measured"        // Checks
-	ReviewStarted  Kind = "review_started"  // Stories
-	JudgeAnswered  Kind = "judge_answered"  // Usage
-	Reviewed       Kind = "reviewed"        // Checks
-	Decided        Kind = "decided"         // State, Text, Stories, Decision
-	Waiting        Kind = "waiting"         // Until, Text: for what
-	Steered        Kind = "steered"         // Text: the ids of the messages that the next brief holds
-	MergeStarted   Kind = "merge_started"   // Merged: the components being measured together
-	Notice         Kind = "notice"          // Text
-	ComponentEnded Kind = "component_ended" // State, Text
-	RunEnded       Kind = "run_ended"       // State, Text
+	RunStarted       Kind = "run_started"       // Start
+	RunResumed       Kind = "run_resumed"       // Text: its id
+	Planned          Kind = "planned"           // Start: only its components; Checks: the audit of a spec
+	ComponentStarted Kind = "component_started" // Commit: its base; only where there is a merge train
+	Steered          Kind = "steered"           // Messages: those that the next brief is the first to hold
+	TurnStarted      Kind = "turn_started"      // Stories: the one in the brief; Agent, if it is not the usual one
+	BaseMeasured     Kind = "base_measured"     // Checks
+	TurnEnded        Kind = "turn_ended"        // Turn, Usage, Stories: those claimed
+	Waiting          Kind = "waiting"           // Text: for what; Until and Agent, unless for a person
+	Measured         Kind = "measured"          // Checks
+	ReviewStarted    Kind = "review_started"    // Stories
+	JudgeAnswered    Kind = "judge_answered"    // Usage
+	Reviewed         Kind = "reviewed"          // Checks
+	Decided          Kind = "decided"           // State, Text, Stories, Decision; Merged, for a merge
+	Ready            Kind = "ready"             // the component waits for the merge train
+	MergeStarted     Kind = "merge_started"     // Merged: the components being measured together
+	SentBack         Kind = "sent_back"         // Text, Checks: the clash; Stories: those reopened; Commit: the work
+	Notice           Kind = "notice"            // Text
+	ComponentEnded   Kind = "component_ended"   // State, Text
+	RunEnded         Kind = "run_ended"         // State, Text
 )
 
 // An Event is one thing that happened in a run.
@@ -37,6 +42,9 @@ type Event struct {
 	Text     string    `json:"text,omitempty"`
 	Stories  []string  `json:"stories,omitempty"`
 	Merged   []string  `json:"merged,omitempty"`
+	Messages []string  `json:"messages,omitempty"`
+	Commit   string    `json:"commit,omitempty"`
+	Agent    string    `json:"agent,omitempty"`
 	Until    time.Time `json:"until,omitzero"`
 	Usage    Usage     `json:"usage,omitzero"`
 	Checks   []Check   `json:"checks,omitempty"`
@@ -54,6 +62,7 @@ type Start struct {
 	Pins
 	Engineer   Agent       `json:"engineer"`
 	Reviewer   Agent       `json:"reviewer,omitzero"`
+	Security   Agent       `json:"security,omitzero"`
 	Bounds     string      `json:"bounds"`
 	BudgetUSD  float64     `json:"budget_usd,omitempty"`
 	Holdout    bool        `json:"holdout,omitempty"`
@@ -65,7 +74,9 @@ type Turn struct {
 	Took      Millis `json:"took_ms"`
 	ExitCode  int    `json:"exit_code"`
 	TimedOut  bool   `json:"timed_out,omitempty"`
-	Cut       bool   `json:"cut,omitempty"` // by a signal or a fault, before it could finish
+	Idle      bool   `json:"idle,omitempty"`  // it timed out by printing nothing
+	Cut       bool   `json:"cut,omitempty"`   // by a signal or a fault, before it could finish
+	Fault     string `json:"fault,omitempty"` // what kept the agent from working; the attempt is then made again
 	Blocked   string `json:"blocked,omitempty"`
 	Refusals  int    `json:"refusals,omitempty"`
 	Tree      string `json:"tree"`

@@ -35,6 +35,9 @@ type Op struct {
 	Own     bool      `json:"-"` // it was written in this clone
 }
 
+// Checkpoint is the kind of item that asks whether finished work may be merged.
+const Checkpoint = "merge_gate"
+
 // A Matter is the held verdict that an item asks about.
 type Matter struct {
 	Kind    string  `json:"kind"`

@@ -38,14 +38,16 @@ type Receipt struct {
 	Verdict   State     `json:"verdict"`
 	Reason    string    `json:"reason"`
 	Stories   []Story   `json:"stories"`
-	Title     string    `json:"title,omitempty"` // of a commit that was judged without a plan
+	Title     string    `json:"title,omitempty"` // of a merge, or a commit that was judged without a plan
 
-	Base     string `json:"base"` // the commit that the change was made on
-	BaseTree string `json:"base_tree"`
-	Tree     string `json:"tree"`
-	Patch    string `json:"patch"`            // digest of the added and removed lines
-	Branch   string `json:"branch"`           // "" for a commit that was judged as it is
-	Commit   string `json:"commit,omitempty"` // the step, if accepted; or the commit that was judged as it is
+	Base     string   `json:"base"` // the commit that the change was made on
+	BaseTree string   `json:"base_tree"`
+	Tree     string   `json:"tree"`
+	Patch    string   `json:"patch"`            // digest of the added and removed lines
+	Branch   string   `json:"branch"`           // "" for a commit that was judged as it is
+	Commit   string   `json:"commit,omitempty"` // the step, if accepted; or the commit that was judged as it is
+	Origin   string   `json:"origin,omitempty"` // at a checkpoint: the commit at which the component began
+	Merged   []Merged `json:"merged,omitempty"` // for a merge: its parents after Base
 	Pins
 
 	Gates     Gates             `json:"gates"`
@@ -55,8 +57,52 @@ type Receipt struct {
 	Contested []string          `json:"contested,omitempty"` // the files that a held verdict is about
 	Approval  *Approval         `json:"approval,omitempty"`
 	Engineer  Agent             `json:"engineer,omitzero"`
+	Refusals  int               `json:"refusals,omitempty"` // the engineer's, in all the component's turns
 	Review    *Review           `json:"review,omitempty"`
+	Security  Agent             `json:"security_reviewer,omitzero"`
 	Usage     Usage             `json:"usage"` // since the previous receipt
+}
+
+// Merged is one component's part in a merge.
+type Merged struct {
+	Component string `json:"component"`
+	Branch    string `json:"branch"`
+	Commit    string `json:"commit"`
+}
+
+// Waivers returns those under which the receipt's checks passed.
+func (r Receipt) Waivers() []Waiver {
+	switch {
+	case r.Approval != nil:
+		return []Waiver{ByReviewer, ByPerson}
+	case r.Review != nil && r.Review.TestChanges != nil:
+		return []Waiver{ByReviewer}
+	}
+	return r.Gates.Waivers
+}
+
+// Allowances returns the test files that some steps could change, and the
+// waivers under which they passed.
+func Allowances(steps []Receipt) (mayChangeTests []string, waivers []Waiver) {
+	for _, step := range steps {
+		mayChangeTests, waivers = append(mayChangeTests, step.Gates.MayChangeTests...), append(waivers, step.Waivers()...)
+	}
+	slices.Sort(mayChangeTests)
+	slices.Sort(waivers)
+	return slices.Compact(mayChangeTests), slices.Compact(waivers)
+}
+
+// Approved returns the receipt that a person's approval makes of a held one.
+func (r Receipt) Approved(item, by, reason string) Receipt {
+	r.Approval = &Approval{Item: item, Receipt: r.ID, By: by, Reason: reason}
+	r.Verdict, r.Reason, r.Usage, r.Runs = Accepted, "approved by "+by, Usage{}, nil
+	r.Checks = Waived(r.Checks, r.Reason, ByReviewer, ByPerson)
+	for i, c := range r.Checks {
+		if c.Status == Unknown { // a review, for which the person stands in
+			r.Checks[i].Status = Skipped
+		}
+	}
+	return r
 }
 
 // Pins names what a run fixed at its start.
@@ -74,6 +120,7 @@ type Gates struct {
 	Setup          string       `json:"setup,omitempty"`
 	Included       []string     `json:"included,omitempty"`  // files from outside the tree that checks saw
 	Overrides      []string     `json:"overrides,omitempty"` // keys set by a flag or the environment
+	Waivers        []Waiver     `json:"waivers,omitempty"`   // for a merge: what was allowed in its parts
 	Ratchet        bool         `json:"ratchet,omitempty"`
 	KnownFailures  []string     `json:"known_failures,omitempty"`
 	MayChangeTests []string     `json:"may_change_tests,omitempty"`
@@ -100,7 +147,8 @@ type Approval struct {
 type Story struct {
 	ID       string `json:"id"`
 	Title    string `json:"title"`
-	Criteria string `json:"criteria"` // digest
+	Criteria string `json:"criteria"`        // digest
+	Tasks    string `json:"tasks,omitempty"` // the ids of the plan's own tasks in it, separated by spaces
 }
 
 // A Review is the reviewer's answer for each criterion. Its findings are in
@@ -159,6 +207,7 @@ func (r Receipt) Facts() [][]string {
 		{"Engineer:", engineer},
 		{"Standing:", r.Engineer.Summary()},
 		{"Reviewer:", r.reviewer()},
+		{"Security:", r.Security.String()},
 		{"Approved:", approval},
 		{"Cost:", r.Usage.String()},
 	}, func(fact []string) bool { return fact[1] == "" })

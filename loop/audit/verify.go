@@ -213,6 +213,12 @@ func (v *verifier) examine(r gitstore.Stored) Result {
 		if _, asked := v.config.Given["factory.review_mode"]; len(r.Stories) == 0 && !asked { // with no plan there is nothing to review by
 			theirs.ReviewMode = v.config.ReviewMode
 		}
+		if !slices.ContainsFunc(r.Checks, func(c record.Check) bool { return c.Name == "contract" }) { // it was measured, whatever the mode
+			theirs.ContractMode = v.config.ContractMode
+		}
+		if r.Merged == nil {
+			theirs.ContractTest = v.config.ContractTest
+		}
 		if weaker := v.config.Weaker(theirs); weaker != nil {
 			fail("weaker-gates", "it was judged more loosely than the base's config says: "+strings.Join(weaker, ", "))
 		}
@@ -238,18 +244,17 @@ func (v *verifier) explain(commit git.Commit) Result {
 // contracts fails the commits whose stories now have other criteria, unless the
 // range also has the story as it is now.
 func (v *verifier) contracts(results []Result, tip git.Commit) error {
-	name := cmp.Or(v.Plan, filepath.Join(v.repo.Root, v.config.PlanPath))
 	var plans []plan.Plan
-	own, err := input.Read(name)
-	committed, _ := v.repo.Blob(tip.Tree + ":" + v.config.PlanPath)
-	committed, _ = input.Text(name, committed)
-	for i, data := range [][]byte{own, committed} {
-		p, parseErr := plan.ParsePRD(name, data)
-		if v.Plan != "" && i == 0 && cmp.Or(err, parseErr) != nil {
-			return cmp.Or(err, parseErr)
-		} else if parseErr == nil && (v.Plan == "" || i == 0) {
-			plans = append(plans, p)
+	for _, name := range []string{cmp.Or(v.Plan, v.config.PlanPath), cmp.Or(v.Plan, plan.ManifestPath)} {
+		if own, err := plan.Load(v.repo.Root, name); err == nil {
+			plans = append(plans, own)
+		} else if v.Plan != "" {
+			return err
 		}
+	}
+	committed, _ := v.repo.Blob(tip.Tree + ":" + v.config.PlanPath)
+	if p, err := plan.Parse(v.config.PlanPath, committed); err == nil && v.Plan == "" {
+		plans = append(plans, p)
 	}
 	accepted := map[[2]string]bool{}
 	for _, result := range results {
@@ -260,16 +265,20 @@ func (v *verifier) contracts(results []Result, tip git.Commit) error {
 		}
 	}
 	for _, p := range plans {
-		for _, story := range p.Components[0].Stories {
-			now := story.Ref()
-			for i, result := range results {
-				moved := slices.ContainsFunc(result.receipts, func(r record.Receipt) bool {
-					return slices.ContainsFunc(r.Stories, func(s record.Story) bool {
-						return s.ID == now.ID && (r.Branch == p.Branch || s.Title == now.Title) // ids repeat from plan to plan
-					})
-				})
-				if moved && result.Status == Verified && !accepted[[2]string{now.ID, now.Criteria}] {
-					results[i].Status, results[i].Detail = "contract-moved", "the criteria of "+story.ID+" have changed since"
+		for _, c := range p.Components {
+			for _, story := range c.Stories {
+				now := story.Ref()
+				if accepted[[2]string{now.ID, now.Criteria}] {
+					continue
+				}
+				had := func(r record.Receipt) bool { // ids repeat from plan to plan
+					here := r.Component == c.ID && (r.Branch == p.Branch || r.Branch == gitstore.Lane(p.Branch, c.ID))
+					return slices.ContainsFunc(r.Stories, func(s record.Story) bool { return s.ID == now.ID && (here || s.Title == now.Title) })
+				}
+				for i, result := range results {
+					if result.Status == Verified && slices.ContainsFunc(result.receipts, had) {
+						results[i].Status, results[i].Detail = "contract-moved", "the criteria of "+story.ID+" have changed since"
+					}
 				}
 			}
 		}
@@ -306,19 +315,16 @@ func (v *verifier) rerun(ctx context.Context, base git.Commit, commits []git.Com
 		}
 		q := sensors.Question{Base: parent, Candidate: commit, Claimed: true, Final: i == len(commits)-1}
 		var waivers []record.Waiver
-		for _, r := range result.receipts {
-			if q.MayChangeTests = append(q.MayChangeTests, r.Gates.MayChangeTests...); r.Approval != nil {
-				waivers = append(waivers, record.ByReviewer, record.ByPerson)
-			} else if r.Review != nil && r.Review.TestChanges != nil {
-				waivers = append(waivers, record.ByReviewer)
-			}
-		}
+		q.MayChangeTests, waivers = record.Allowances(result.receipts)
 		reading, err := bench.Read(ctx, q)
 		if err != nil {
 			return err
 		}
 		result.Rerun = "pass"
-		if failed := slices.DeleteFunc(record.Waived(reading.Checks, "", waivers...), func(c record.Check) bool { return !c.Blocks() }); len(failed) > 0 {
+		passes := func(c record.Check) bool { // a merge's parts are in the range, and the envelope is for each of them
+			return !c.Blocks() || c.Name == "policy" && len(commit.Parents) > 1 && result.receipts[0].Merged != nil
+		}
+		if failed := slices.DeleteFunc(record.Waived(reading.Checks, "", waivers...), passes); len(failed) > 0 {
 			result.Status, result.Rerun, result.Detail = "rerun-failed", "fail", "measured again: "+record.Statuses(failed)
 		}
 	}

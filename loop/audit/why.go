@@ -54,6 +54,9 @@ func Why(repo *git.Repo, store *gitstore.Store, file string, line int) (o Origin
 		if err != nil {
 			return o, err
 		}
+		if r.Component != last.Component {
+			continue
+		}
 		if o.Usage.Add(r.Usage); r.ID == last.ID {
 			break
 		}
@@ -68,7 +71,7 @@ func Why(repo *git.Repo, store *gitstore.Store, file string, line int) (o Origin
 	for _, story := range last.Stories {
 		o.Stories = append(o.Stories, plan.Story{ID: story.ID, Title: story.Title})
 		for _, c := range pinned.Components {
-			if i := slices.IndexFunc(c.Stories, func(s plan.Story) bool { return s.ID == story.ID }); i >= 0 {
+			if i := slices.IndexFunc(c.Stories, func(s plan.Story) bool { return s.ID == story.ID }); i >= 0 && c.ID == last.Component {
 				o.Stories[len(o.Stories)-1] = c.Stories[i]
 			}
 		}

@@ -38,15 +38,18 @@ type Brief struct {
 	Guides                          []Guide
 	Checks                          []policy.Check
 	Scope                           policy.Scope
+	Documents                       []plan.Document
 	Description                     string
 	Fixtures                        bool
 	Critique                        int // how many bullets of self-critique are required
 
-	Story    plan.Story
-	Notes    string
-	Outcome  string // of the last attempt
-	Feedback []record.Check
-	Answers  []record.Item // what a person said of earlier work on the story
+	Stories   []plan.Story // one, unless several are to be done again together
+	Notes     string
+	Outcome   string // of the last attempt
+	Feedback  []record.Check
+	Diagnosis string   // of a rejection that came twice
+	Refused   []string // what the last turn was not permitted to do
+	Words     []string // from people
 }
 
 // String gives the prompt. What changes least comes first, so that providers
@@ -69,11 +72,20 @@ func (b Brief) String() string {
 	section("# Checks that must pass\n\n", b.checks())
 	section("# Paths that you may change\n\n", b.Scope.String())
 	section("# The plan\n\n", b.Description)
-	section("# Your story\n\n", b.story())
-	section("# Notes from earlier turns\n\n", record.Tail(b.Story.Notes, maxNotes)+"\n\n"+record.Tail(b.Notes, maxNotes))
+	for _, document := range b.Documents {
+		section("# The plan's document "+record.Line(document.Path, 200)+"\n\n", record.Clip(document.Text, maxGuide))
+	}
+	notes := ""
+	for _, story := range b.Stories {
+		section("# Your story\n\n", describe(story))
+		notes += story.Notes + "\n"
+	}
+	section("# Notes from earlier turns\n\n", record.Tail(notes, maxNotes)+"\n"+record.Tail(b.Notes, maxNotes))
 	section("# What happened to the last attempt\n\n", b.feedback())
-	for _, item := range b.Answers {
-		section("# From a person\n\n", fmt.Sprintf("Earlier work on this story was held: %s\nThey answered: %s", item.Reason, item.Comment))
+	section("# What the last turn was not permitted to do\n\n", strings.Join(b.Refused, "\n"))
+	section("# A second opinion on why this keeps failing\n\n", b.Diagnosis)
+	for _, words := range b.Words {
+		section("# From a person\n\n", words)
 	}
 	return defuse(strings.ReplaceAll(w.String(), "\r\n", "\n"))
 }
@@ -105,18 +117,18 @@ func (b Brief) checks() string {
 	return w.String()
 }
 
-func (b Brief) story() string {
+func describe(s plan.Story) string {
 	var w strings.Builder
-	fmt.Fprintf(&w, "%s: %s\n\n", b.Story.ID, b.Story.Title)
-	if b.Story.Description != "" {
-		w.WriteString(b.Story.Description + "\n\n")
+	fmt.Fprintf(&w, "%s: %s\n\n", s.ID, s.Title)
+	if s.Description != "" {
+		w.WriteString(s.Description + "\n\n")
 	}
 	w.WriteString("It is finished when all of these hold:\n\n")
-	for _, criterion := range b.Story.Criteria {
+	for _, criterion := range s.Unticked() {
 		fmt.Fprintf(&w, "- %s\n", criterion)
 	}
-	if len(b.Story.MayChangeTests) > 0 {
-		fmt.Fprintf(&w, "\nYou may change what the tests in these files expect: %s\n", strings.Join(b.Story.MayChangeTests, ", "))
+	if len(s.MayChangeTests) > 0 {
+		fmt.Fprintf(&w, "\nYou may change what the tests in these files expect: %s\n", strings.Join(s.MayChangeTests, ", "))
 	}
 	return w.String()
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/git-kstrl/git-kstrl/gitstore/git"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
-	"github.com/git-kstrl/git-kstrl/loop/agent"
+	"github.com/git-kstrl/git-kstrl/loop"
 	"github.com/git-kstrl/git-kstrl/policy"
 	"github.com/git-kstrl/git-kstrl/policy/confine"
 	"github.com/git-kstrl/git-kstrl/policy/plan"
@@ -22,7 +22,7 @@ type Submission struct {
 
 // prepareSubmission is pin and preflight for a run with no engineer.
 func (j *Job) prepareSubmission(ctx context.Context) (err error) {
-	l, s := &j.loop, j.Submission
+	s, team := j.Submission, j.setting.Team
 	if j.base = s.Base; s.Base.Tree == s.Commit.Tree {
 		return fmt.Errorf("%s changes nothing since %s\nName what it is to be compared with, such as --base %[1]s^", record.Short(s.Commit.ID), record.Short(s.Base.ID))
 	}
@@ -33,20 +33,19 @@ func (j *Job) prepareSubmission(ctx context.Context) (err error) {
 		}
 	}
 	j.plan.Title = "accept " + record.Short(s.Commit.ID)
-	if err := j.pinPlan(); err != nil {
+	j.pinPlan()
+	l := &lane{state: record.Running, Loop: loop.Loop{Component: j.plan.Whole(), Bounds: j.Config.Bounds(1)}}
+	if l.Scope, err = policy.NewScope(j.Config.Allowed, l.Component.AllowedPaths); err != nil {
 		return err
 	}
-	for i := range l.Component.Stories { // the flags are the author's word
-		l.Component.Stories[i].Done = false
-	}
-	l.Bounds, l.Scope = j.Config.Bounds(1), l.Scope.With(j.inWorkspace(j.Config.PlanPath, j.Config.PlanPath), j.Config.Progress(j.Config.PlanPath))
+	source := cmp.Or(j.plan.Source, j.Config.PlanPath)
+	j.lanes, l.Scope = []*lane{l}, l.Scope.With(j.inWorkspace(source, source), j.Config.Progress(source))
 	if len(l.Component.Stories) == 0 {
 		j.Config.SkipReview()
-	} else if j.Config.ReviewMode != policy.ReviewSkip {
-		l.Team.Env = confine.AgentEnv(j.Env)
-		if l.Team.Reviewer, l.Team.Choice, err = agent.ChooseReviewer(ctx, j.Config, nil, l.Team.Env, l.Bounds.CostRequired); err != nil {
-			return fmt.Errorf("a plan needs a reviewer: %w", err)
-		}
+	}
+	team.Env = confine.AgentEnv(j.Env)
+	if err := j.chooseJudges(ctx); err != nil {
+		return err
 	}
 	if err := j.reserve(j.id); err != nil { // it has no branch, but must be seen to be alive
 		return err
@@ -56,15 +55,17 @@ func (j *Job) prepareSubmission(ctx context.Context) (err error) {
 	}
 
 	// The base comes first, so that its checks are the ones that are pinned.
-	if l.Baseline, err = l.Meter.Prepare(ctx, sensors.ForJudging, s.Base); err != nil {
+	meter := j.setting.Meter
+	site, err := meter.Prepare(ctx, sensors.ForJudging, s.Base)
+	if err != nil {
 		return err
 	}
-	j.release = append(j.release, l.Baseline.Release)
-	if err := l.Baseline.Preflight(ctx); err != nil {
+	defer site.Release()
+	if err := site.Preflight(ctx); err != nil {
 		return err
 	}
-	if len(l.Meter.Checks()) == 0 && l.Team.Reviewer == nil { // the commit may bring the project's first
-		if err := l.Baseline.Load(ctx, s.Commit); len(l.Meter.Checks()) == 0 {
+	if len(meter.Checks()) == 0 && team.Reviewer == nil { // the commit may bring the project's first
+		if err := site.Load(ctx, s.Commit); len(meter.Checks()) == 0 {
 			return cmp.Or(err, sensors.ErrNoChecks)
 		}
 	}
@@ -76,5 +77,11 @@ func (j *Job) accept(ctx context.Context) (record.State, string, error) {
 	if err != nil {
 		return record.Interrupted, "", err
 	}
-	return j.loop.Accept(ctx, j.base, j.Submission.Commit, commits)
+	l := j.lanes[0]
+	l.Setting = j.setting
+	state, reason, err := l.Accept(ctx, j.base, j.Submission.Commit, commits)
+	if err == nil {
+		j.settle(l, state, reason)
+	}
+	return state, reason, err
 }

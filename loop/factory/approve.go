@@ -17,9 +17,14 @@ import (
 
 // Approve accepts the very tree that an inbox item holds, on the operator's word,
 // and delivers it. That is a run of its own, with no agent and no new measurement.
+// Work that has yet to be merged is only marked: Approve then returns its own
+// run, which delivers it while it waits there or when it is resumed.
 // Unless the run has an id, an error is a refusal.
 func Approve(repo *git.Repo, item record.Item, reason string, env []string) (record.Run, error) {
 	store, id := gitstore.Open(repo), record.NewRunID(time.Now())
+	if item.Receipt == "" {
+		return record.Run{}, fmt.Errorf("the item %s holds no work to approve\nAnswer it with `git kstrl inbox retry` or `reject`", item.ID)
+	}
 	r, err := store.Receipt(item.Receipt)
 	if err != nil {
 		return record.Run{}, err
@@ -34,6 +39,14 @@ func Approve(repo *git.Repo, item record.Item, reason string, env []string) (rec
 	if err := approvable(repo, item, r); err != nil {
 		return record.Run{}, err
 	}
+	redact := secret.New(confine.Secrets(env)).Redact
+	if r.Branch != held.Branch || item.Kind == record.Checkpoint && held.State == record.Running {
+		_, err := store.Answer(record.Op{Item: item.ID, To: record.Approved, By: repo.Operator(), Comment: reason}, redact)
+		if err != nil {
+			return record.Run{}, err
+		}
+		return held, nil
+	}
 	release, err := store.Hold(cmp.Or(r.Branch, id), id)
 	if err != nil {
 		return record.Run{}, err
@@ -44,19 +57,12 @@ func Approve(repo *git.Repo, item record.Item, reason string, env []string) (rec
 		return record.Run{}, err
 	}
 
-	r.Approval = &record.Approval{Item: item.ID, Receipt: r.ID, By: repo.Operator(), Reason: reason}
-	r.Verdict, r.Reason, r.Usage, r.Runs = record.Accepted, "approved by "+r.Approval.By, record.Usage{}, nil
-	r.Checks = record.Waived(r.Checks, r.Reason, record.ByReviewer, record.ByPerson)
-	for i, c := range r.Checks {
-		if c.Status == record.Unknown { // the review, for which the person stands in
-			r.Checks[i].Status = record.Skipped
-		}
-	}
+	r = r.Approved(item.ID, repo.Operator(), reason)
 	start := record.Start{
 		Run: id, Title: "approve " + r.Subject(), Branch: r.Branch, Base: r.Base, Pins: r.Pins,
 		Components: []record.Component{{ID: r.Component, State: record.Running, Open: held.Components[0].Open}},
 	}
-	journal, err := store.Begin(start, plan.Plan{Header: r.Header, Title: start.Title}, secret.New(confine.Secrets(env)).Redact, func(record.Event) {})
+	journal, err := store.Begin(start, plan.Plan{Header: r.Header, Title: start.Title}, redact, func(record.Event) {})
 	if err != nil {
 		return record.Run{}, err
 	}
@@ -84,7 +90,7 @@ func approvable(repo *git.Repo, item record.Item, r record.Receipt) error {
 		return fmt.Errorf("approval cannot stand in for a check: %s\n%s", record.Statuses(policy.Blocking(r.Checks, "")), retry)
 	case err != nil:
 		return fmt.Errorf("this clone does not have the held work: %w\n%s", err, retry)
-	case base.Tree == r.Tree:
+	case base.Tree == r.Tree && item.Kind != record.Checkpoint:
 		return errors.New("there is no change to approve\n" + retry)
 	}
 	return nil

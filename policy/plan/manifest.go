@@ -60,7 +60,7 @@ func (f file) manifest() (Plan, error) {
 	if d.err != nil {
 		return Plan{}, d.err
 	}
-	p.Branch = branchFor(p.Title)
+	p.Branch = BranchFor(p.Title)
 	p.Documents = fit(f.documents(spec))
 	return p, nil
 }

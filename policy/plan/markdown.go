@@ -56,7 +56,7 @@ func (f file) markdown() (Plan, error) {
 	}
 	title := record.Line(titlePrefix().ReplaceAllString(front.title, ""), 200)
 	name := f.feature(title)
-	p := single(cmp.Or(title, name), branchFor(name), Component{Stories: stories})
+	p := single(cmp.Or(title, name), BranchFor(name), Component{Stories: stories})
 	p.Format = format.name
 	if format.design != nil {
 		p.Documents = format.design(f)

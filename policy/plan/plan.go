@@ -69,7 +69,7 @@ type Story struct {
 
 // Ref returns the story as a receipt names it.
 func (s Story) Ref() record.Story {
-	return record.Story{ID: s.ID, Title: s.Title, Criteria: record.Digest(s.Criteria)}
+	return record.Story{ID: s.ID, Title: s.Title, Criteria: record.Digest(s.Criteria), Tasks: strings.Join(s.Tasks, " ")}
 }
 
 // Unticked returns the criteria that are still to be judged.
@@ -107,9 +107,9 @@ func Slug(text string) string {
 	return cmp.Or(strings.Trim(s, "-"), "task")
 }
 
-// branchFor returns the branch of a project or feature, whose name is kept if
+// BranchFor returns the branch of a project or feature, whose name is kept if
 // git allows it.
-func branchFor(name string) string {
+func BranchFor(name string) string {
 	if fitsRef(name) {
 		return "kstrl/" + name
 	}

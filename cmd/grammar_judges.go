@@ -1,3 +1,0 @@
-package cmd
-
-type judgeCommands struct{}
