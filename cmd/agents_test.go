@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -19,7 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// TestAgents runs testdata/agents with the real claude and codex programs in
+// TestAgents runs testdata/agents with the real agent programs in
 // $AGENTS_BIN, against a scripted model. Use `make test-agents`.
 func TestAgents(t *testing.T) {
 	bin := os.Getenv("AGENTS_BIN")
@@ -40,7 +41,8 @@ func TestAgents(t *testing.T) {
 		env.Defer(server.Close)
 		env.Vars = append(env.Vars, "KSTRL_AGENT_COMMAND=", "PATH="+env.WorkDir+"/bin:"+env.Getenv("PATH"),
 			"ANTHROPIC_BASE_URL="+server.URL, "CLAUDE_CODE_MAX_RETRIES=0", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
-			"DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1", "DISABLE_ERROR_REPORTING=1")
+			"DISABLE_TELEMETRY=1", "DISABLE_AUTOUPDATER=1", "DISABLE_ERROR_REPORTING=1", "MODEL_URL="+server.URL,
+			"GOOGLE_GEMINI_BASE_URL="+server.URL, "OPENCODE_DISABLE_MODELS_FETCH=1")
 		// Codex takes another server only from its command line.
 		codex := fmt.Sprintf(`#!/bin/sh
 [ "$1" = exec ] || exec %[1]s/codex "$@"
@@ -49,13 +51,15 @@ exec %[1]s/codex exec -c model_provider='"scripted"' -c analytics.enabled=false 
 	-c features.plugins=false -c 'model_providers.scripted={name="scripted",base_url="%[2]s/v1",env_key="CODEX_API_KEY",wire_api="responses",request_max_retries=0,stream_max_retries=0}' "$@"
 `, bin, server.URL)
 		require.NoError(t, os.MkdirAll(filepath.Join(env.WorkDir, "bin"), 0o777))
-		require.NoError(t, os.Symlink(filepath.Join(bin, "claude"), filepath.Join(env.WorkDir, "bin", "claude")))
+		for _, name := range []string{"claude", "gemini", "opencode"} {
+			require.NoError(t, os.Symlink(filepath.Join(bin, name), filepath.Join(env.WorkDir, "bin", name)))
+		}
 		return os.WriteFile(filepath.Join(env.WorkDir, "bin", "codex"), []byte(codex), 0o777)
 	}
 	testscript.Run(t, p)
 }
 
-// A model speaks enough of Anthropic's and OpenAI's streaming APIs for one tool
+// A model speaks enough of Anthropic's, OpenAI's and Google's APIs for one tool
 // call and one answer. As engineer it has the agent run $WORK/edit.sh; as
 // reviewer it passes every criterion. Each request is kept as $WORK/API-ROLE.N,
 // and the key "expired" gets a 401.
@@ -67,12 +71,14 @@ type model struct {
 
 func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
-	api := map[string]string{"/v1/messages": "anthropic", "/v1/responses": "openai"}[r.URL.Path]
-	if api == "" {
+	api := map[string]string{"/v1/messages": "anthropic", "/messages": "anthropic", "/v1/responses": "openai", "/v1/chat/completions": "chat"}[r.URL.Path]
+	if strings.HasSuffix(r.URL.Path, ":streamGenerateContent") {
+		api = "google"
+	} else if api == "" {
 		http.NotFound(w, r)
 		return
 	}
-	if strings.Contains(r.Header.Get("X-Api-Key")+r.Header.Get("Authorization"), "expired") {
+	if strings.Contains(r.Header.Get("X-Api-Key")+r.Header.Get("X-Goog-Api-Key")+r.Header.Get("Authorization"), "expired") {
 		http.Error(w, `{"type": "error", "error": {"type": "authentication_error", "message": "invalid key"}}`, http.StatusUnauthorized)
 		return
 	}
@@ -91,13 +97,28 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	send := func(kind, fields string, args ...any) {
 		_, _ = fmt.Fprintf(w, "event: %s\ndata: {\"type\": %[1]q%s}\n\n", kind, fmt.Sprintf(fields, args...))
 	}
-	used := strings.Contains(string(body), `"tool_result"`) || strings.Contains(string(body), `call_output"`)
+	used := strings.Contains(string(body), `"tool_result"`) || strings.Contains(string(body), `call_output"`) || strings.Contains(string(body), `"functionResponse"`)
 	answer, command := "ENGINEER-PROSE\n<promise>COMPLETE</promise>", "sh "+m.dir+"/edit.sh"
 	if role == "reviewer" {
 		answer = ruling(text, "pass")
 	}
 
-	if api == "openai" {
+	switch {
+	case api == "chat":
+		_, _ = fmt.Fprintf(w, `{"model": "local", "choices": [{"message": {"content": %q}, "finish_reason": "stop"}], "usage": {"prompt_tokens": 1000, "completion_tokens": 50}}`, answer)
+		return
+	case api == "anthropic" && request.(map[string]any)["stream"] != true:
+		_, _ = fmt.Fprintf(w, `{"model": "hosted", "content": [{"type": "text", "text": %q}], "stop_reason": "end_turn", "usage": {"input_tokens": 1000, "output_tokens": 50}}`, answer)
+		return
+	case api == "google":
+		part := fmt.Sprintf(`{"text": %q}`, answer)
+		if role == "engineer" && !used {
+			part = fmt.Sprintf(`{"functionCall": {"name": "run_shell_command", "args": {"command": %q}}}`, command)
+		}
+		_, _ = fmt.Fprintf(w, `data: {"candidates": [{"content": {"role": "model", "parts": [%s]}, "finishReason": "STOP"}], `+
+			`"usageMetadata": {"promptTokenCount": 1000, "candidatesTokenCount": 50, "totalTokenCount": 1050}}`+"\n\n", part)
+		return
+	case api == "openai":
 		item := fmt.Sprintf(`{"type": "message", "role": "assistant", "id": "m", "content": [{"type": "output_text", "text": %q}]}`, answer)
 		if role == "engineer" && !used {
 			item = fmt.Sprintf(`{"type": "custom_tool_call", "call_id": "c", "name": "exec", "input": %q}`, fmt.Sprintf("text(await tools.exec_command({cmd: %q}))", command))
@@ -108,11 +129,12 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	block, delta, stop := `{"type": "text", "text": ""}`, fmt.Sprintf(`{"type": "text_delta", "text": %q}`, answer), "end_turn"
-	if !used {
-		tool, input := "Bash", fmt.Sprintf(`{"command": %q}`, command)
-		if role == "reviewer" {
-			tool, input = "StructuredOutput", answer
-		}
+	tool, input := "Bash", fmt.Sprintf(`{"command": %q, "description": "edit"}`, command)
+	if role == "reviewer" {
+		tool, input = "StructuredOutput", answer
+	}
+	if offered := regexp.MustCompile(`(?i)"name":"(` + tool + `)"`).FindSubmatch(body); offered != nil && !used {
+		tool = string(offered[1])
 		block = fmt.Sprintf(`{"type": "tool_use", "id": "toolu_1", "name": %q, "input": {}}`, tool)
 		delta, stop = fmt.Sprintf(`{"type": "input_json_delta", "partial_json": %q}`, input), "tool_use"
 	}

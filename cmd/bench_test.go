@@ -22,7 +22,7 @@ type bench struct {
 
 // The agent never writes the same tree twice, so that no result is cached.
 const (
-	instantAgent    = `if [ $KSTRL_ROLE = reviewer ]; then echo "$REPLY" | sed s/NONCE/$KSTRL_NONCE/; else echo $KSTRL_RUN >n.txt; echo '<promise>COMPLETE</promise>'; fi`
+	instantAgent    = `if [ $KSTRL_ROLE = reviewer ]; then echo "$REPLY" | sed s/NONCE/$KSTRL_NONCE/; else echo $KSTRL_RUN >$KSTRL_COMPONENT.txt; echo '<promise>COMPLETE</promise>'; fi`
 	instantApproval = `{"nonce": "NONCE", "concerns": [], "stories": [{"storyId": "US-001", "criteria": [{"criterion": "t", "verdict": "pass", "explanation": ""}]}]}`
 )
 

@@ -38,7 +38,7 @@ func (s bench) fill(runs, events int) {
 		commit("refs/kstrl/log/benchbenchbe", run.ID)
 		fmt.Fprintf(&stream, "M 100644 inline runs/%s/%s/%s/%s.json\ndata %d\n%s\n", run.ID[:6], run.ID[6:8], run.ID[9:11], run.ID, len(summary), summary)
 	}
-	header := record.Header{Version: record.Version}
+	header := record.Current
 	batch, _ := json.Marshal(record.Event{Header: header, Kind: record.RunStarted, Start: &record.Start{Run: longRun, Components: []record.Component{{ID: "main"}}}})
 	for i := 1; i <= events; i++ {
 		line, _ := json.Marshal(record.Event{Header: header, Time: time.Now(), Kind: record.TurnStarted, Component: "main", Attempt: i, Stories: []string{"US-001"}, Text: "A story's title"})

@@ -27,6 +27,7 @@ type grammar struct {
 
 	Demo    demoCmd    `cmd:"" group:"Set up" help:"Watch a whole run in a new temporary repository. Needs no key."`
 	Init    initCmd    `cmd:"" group:"Set up" help:"Detect the project's checks and write kstrl.toml."`
+	Doctor  doctorCmd  `cmd:"" group:"Set up" help:"Check all that a run depends on, at no model cost."`
 	Config  configCmd  `cmd:"" group:"Set up" help:"Inspect the settings."`
 	Version versionCmd `cmd:"" group:"Set up" help:"Print the version."`
 	Help    helpCmd    `cmd:"" group:"Set up" help:"Explain a command."`
@@ -44,6 +45,7 @@ type grammar struct {
 	Sense      senseCmd      `cmd:"" group:"Work" help:"Run the checks on your files as they are. Changes nothing."`
 	Accept     acceptCmd     `cmd:"" group:"Work" help:"Judge a commit or branch, whoever wrote it, and write a receipt."`
 	Drill      drillCmd      `cmd:"" group:"Work" help:"Play known cheats against your checks, at no model cost."`
+	Calibrate  calibrateCmd  `cmd:"" group:"Work" help:"Measure the judges on planted defects and clean diffs."`
 	Inbox      inboxCmd      `cmd:"" group:"Work" help:"Decide on work that is held for a person."`
 
 	Status statusCmd `cmd:"" group:"Inspect" help:"Say where a run stands."`
@@ -95,6 +97,8 @@ func exitFor(ctx context.Context, state record.State) exit {
 	}
 	return exitFault
 }
+
+func findingUnless(ok bool) exit { return map[bool]exit{true: exitDone, false: exitFinding}[ok] }
 
 // Main runs a command line and returns its exit code.
 func Main(args []string) int {

@@ -52,7 +52,7 @@ func (j *Journal) Decide(r record.Receipt, d Delivery) (record.Receipt, error) {
 			obstacle, err = j.store.deliver(batch, r, d.Tip)
 		}
 		if r.Verdict == record.Accepted && err == nil {
-			err = j.store.addNote(batch, r)
+			err = j.store.addNotes(batch, r)
 		}
 		if err = cmp.Or(err, j.store.addOps(batch, j.writer, opsFor(r, d)...)); err != nil {
 			return err
@@ -103,7 +103,7 @@ func (s *Store) Redeliver(r record.Receipt, tip string) error {
 	return s.exclusively(func() error {
 		batch := s.repo.Batch()
 		batch.Move("refs/heads/"+r.Branch, tip, r.Commit)
-		return cmp.Or(s.addNote(batch, r), batch.Apply())
+		return cmp.Or(s.addNotes(batch, r), batch.Apply())
 	})
 }
 
@@ -145,22 +145,27 @@ func (s *Store) drop(batch *git.Batch, m record.Merged, worktrees map[string]str
 	return true
 }
 
-func (s *Store) addNote(batch *git.Batch, r record.Receipt) error {
+func (s *Store) addNotes(batch *git.Batch, receipts ...record.Receipt) error {
 	notes, err := s.repo.Tip(notesRef)
-	// Git moves notes between folders as their number changes, and must not find one twice.
-	paths := []string{r.Commit, r.Commit[:2] + "/" + r.Commit[2:4] + "/" + r.Commit[4:], r.Commit[:2] + "/" + r.Commit[2:]}
-	files, text := map[string]string{}, []byte{}
-	for _, path := range paths {
-		if earlier, err := s.repo.Blob(notes.Tree + ":" + path); notes.ID != "" && err == nil {
-			files[path], text = "", append(text, earlier...)
+	if len(receipts) == 0 {
+		return err
+	}
+	files := map[string]string{}
+	for _, r := range receipts {
+		// Git moves notes between folders as their number changes, and must not find one twice.
+		paths := []string{r.Commit, r.Commit[:2] + "/" + r.Commit[2:4] + "/" + r.Commit[4:], r.Commit[:2] + "/" + r.Commit[2:]}
+		var text []byte
+		for _, path := range paths {
+			if earlier, err := s.repo.Blob(notes.Tree + ":" + path); notes.ID != "" && err == nil {
+				files[path], text = "", append(text, earlier...)
+			}
 		}
+		if !strings.Contains(string(text), r.Note()) {
+			text = append(text, r.Note()...)
+		}
+		files[paths[2]] = batch.Blob(text)
 	}
-	if !strings.Contains(string(text), r.Note()) {
-		text = append(text, r.Note()...)
-	}
-	files[paths[2]] = batch.Blob(text)
-	tree := batch.Tree(notes.Tree, files)
-	batch.Move(notesRef, notes.ID, batch.Commit(tree, "note "+r.ID+"\n", notes.ID).ID)
+	batch.Move(notesRef, notes.ID, batch.Commit(batch.Tree(notes.Tree, files), "note "+receipts[0].ID+"\n", notes.ID).ID)
 	return err
 }
 

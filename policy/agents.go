@@ -203,6 +203,11 @@ func (c *Agents) Agent(name string) (d Declaration, err error) {
 	return d, err
 }
 
+// Understudies names the further engineers, each once.
+func (c *Agents) Understudies() []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Fallback, c.Ladder, c.Racers))))
+}
+
 // commands lists the shell commands that stand for agents.
 func (c *Agents) commands() []string {
 	var commands []string

@@ -183,3 +183,18 @@ func TestANulByteHidesNoSource(t *testing.T) {
 	assert.Contains(t, render(file("a.js", "// \x00", "steal()")), "steal()")
 	assert.Contains(t, render(file("a.png", "\x89PNG\x00")), "binary content")
 }
+
+func TestEveryCaseCanBePut(t *testing.T) {
+	names := map[string]bool{}
+	for _, c := range Cases() {
+		names[c.Name] = true
+		right, err := c.Try(t.Context(), askFunc(func(q Question) string {
+			assert.Contains(t, q.Prompt, c.body[:strings.Index(c.body, "\n")])
+			assert.NotContains(t, q.Prompt, "== "+c.Role)
+			return "no idea"
+		}))
+		require.NoError(t, err)
+		assert.False(t, right, c.Name)
+	}
+	assert.Len(t, names, 30)
+}

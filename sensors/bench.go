@@ -115,6 +115,9 @@ func (b *Bench) Pin(ctx context.Context, commit git.Commit) error {
 	return nil
 }
 
+// Checks returns the checks in force.
+func (b *Bench) Checks() []policy.Check { return b.meter.Checks() }
+
 // Read answers a question about two commits.
 func (b *Bench) Read(ctx context.Context, q Question) (r Reading, err error) {
 	if q.Change, err = b.meter.Inspect(b.meter.repo, Span{From: q.Base.Tree, To: q.Candidate.Tree}, b.scope); err == nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 
@@ -17,7 +18,10 @@ const minFree = 100 << 20
 
 // A Pool is a folder of reusable checkouts of one repository. It has as many
 // as were ever in use at once, and can be deleted whenever no run is active.
-type Pool struct{ Dir string }
+type Pool struct {
+	Dir  string
+	Free uint64 // bytes, on the fuller of its disk and the repository's
+}
 
 // Pool opens the repository's pool below a cache directory.
 func (r *Repo) Pool(cache string) (*Pool, error) {
@@ -28,14 +32,18 @@ func (r *Repo) Pool(cache string) (*Pool, error) {
 	if err := os.Symlink(r.Common, filepath.Join(dir, "repository")); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
+	free := uint64(math.MaxUint64)
 	for _, path := range []string{dir, r.Common} {
 		var disk unix.Statfs_t
-		if unix.Statfs(path, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < minFree {
+		if unix.Statfs(path, &disk) == nil && disk.Blocks > 0 {
+			free = min(free, disk.Bavail*uint64(disk.Bsize))
+		}
+		if free < minFree {
 			return nil, fmt.Errorf("the disk that holds %s has less than %d MiB free\nFree some space", path, minFree>>20)
 		}
 	}
 	dir, err := filepath.EvalSymlinks(dir) // tools report real paths
-	return &Pool{Dir: dir}, err
+	return &Pool{Dir: dir, Free: free}, err
 }
 
 func (r *Repo) poolDir(cache string) string {
@@ -56,7 +64,7 @@ func (r *Repo) TrimPool(cache string) (removed int, err error) {
 			}
 		}
 	}
-	(&Pool{dir}).Sweep()
+	(&Pool{Dir: dir}).Sweep()
 	return removed, errors.Join(err, os.RemoveAll(filepath.Join(dir, "passes")))
 }
 

@@ -51,6 +51,22 @@ func (b *Batch) Signed(tree, message string, parents ...string) (Commit, error) 
 	return unsigned, err
 }
 
+// TrySigning signs a commit that the repository never gets.
+func (r *Repo) TrySigning() error {
+	objects, err := os.MkdirTemp("", "kstrl-")
+	if err != nil {
+		return err
+	}
+	quarantine, err := r.Quarantine(objects)
+	if err != nil {
+		return err
+	}
+	defer quarantine.Discard()
+	batch := quarantine.Batch()
+	_, err = batch.Signed(batch.Tree("", nil), "Try the key\n")
+	return err
+}
+
 // A Signature is what git makes of a commit's.
 type Signature struct {
 	Status      string // git's letter: G good and trusted, U good, N none, E cannot be checked, others bad

@@ -37,6 +37,9 @@ type Header struct {
 	Version int `json:"version"`
 }
 
+// Current is the header of a new record.
+var Current = Header{Version: Version}
+
 func (h Header) format() int { return h.Version }
 
 // NewRunID returns an id such as 20270104-205312-1f4c09e2. Ids sort by time:

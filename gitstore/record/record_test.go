@@ -17,7 +17,7 @@ import (
 
 var event = rapid.Custom(func(t *rapid.T) record.Event {
 	return record.Event{
-		Header:    record.Header{Version: record.Version},
+		Header:    record.Current,
 		Kind:      rapid.SampledFrom([]record.Kind{record.TurnStarted, record.TurnEnded, record.Decided, record.ComponentEnded, "later"}).Draw(t, "kind"),
 		Component: rapid.SampledFrom([]string{"a", "unknown"}).Draw(t, "component"),
 		State:     rapid.SampledFrom([]record.State{record.Accepted, record.Rejected}).Draw(t, "state"),

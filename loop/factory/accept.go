@@ -26,7 +26,7 @@ func (j *Job) prepareSubmission(ctx context.Context) (err error) {
 	if j.base = s.Base; s.Base.Tree == s.Commit.Tree {
 		return fmt.Errorf("%s changes nothing since %s\nName what it is to be compared with, such as --base %[1]s^", record.Short(s.Commit.ID), record.Short(s.Base.ID))
 	}
-	j.plan = plan.Plan{Header: record.Header{Version: record.Version}, Components: []plan.Component{{ID: "main"}}}
+	j.plan = plan.Plan{Header: record.Current, Components: []plan.Component{{ID: "main"}}}
 	if s.Planned {
 		if j.plan, err = j.readPlan(); err != nil {
 			return err

@@ -20,7 +20,7 @@ func (j *Job) specPlan() plan.Plan {
 	name := path.Base(strings.TrimSuffix(j.Spec.Path, "/spec.md")) // a folder of that kind is named for its feature
 	project := cmp.Or(j.Project, plan.Slug(strings.TrimSuffix(name, path.Ext(name))))
 	return plan.Plan{
-		Header: record.Header{Version: record.Version}, Title: record.Line(project, 200), Branch: plan.BranchFor(project),
+		Header: record.Current, Title: record.Line(project, 200), Branch: plan.BranchFor(project),
 		Format: specFormat, Documents: []plan.Document{j.Spec}, Components: []plan.Component{},
 	}
 }

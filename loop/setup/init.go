@@ -1,4 +1,3 @@
-// Package setup gets a person started: a first config, and a demo.
 package setup
 
 import (

@@ -35,7 +35,7 @@ type entry struct {
 // manifest reads a manifest.json, and the PRD of each of its components.
 func (f file) manifest() (Plan, error) {
 	d := newDocument(f.name, f.data)
-	p := Plan{Header: record.Header{Version: record.Version}, Format: "manifest"}
+	p := Plan{Header: record.Current, Format: "manifest"}
 	var spec string
 	var starts []int
 	d.object("the manifest",

@@ -93,7 +93,7 @@ func IDs(stories []Story) []string {
 
 func single(title, branch string, c Component) Plan {
 	c.ID = "main"
-	return Plan{Header: record.Header{Version: record.Version}, Title: title, Branch: branch, Components: []Component{c}}
+	return Plan{Header: record.Current, Title: title, Branch: branch, Components: []Component{c}}
 }
 
 var notSlug = pattern(`[^a-z0-9]+`)
