@@ -29,6 +29,8 @@ linters:
           list-mode: lax
           files: ["**/gitstore/*/*.go", "!$test"]
           deny: [{pkg: github.com/git-kstrl/git-kstrl, desc: imports run down only}]
+          allow:
+            - github.com/git-kstrl/git-kstrl/gitstore/proc/entry
         gitstore:
           list-mode: lax
           files: ["**/gitstore/**"]

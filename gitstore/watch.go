@@ -40,8 +40,7 @@ func (s *Store) watch(ctx context.Context, poll time.Duration) <-chan struct{} {
 			case <-ctx.Done():
 			case change := <-changes:
 				changed = s.mayMoveRef(change.Name)
-			case <-overflows:
-				changed = true
+			case _, changed = <-overflows:
 			case <-next.C:
 				renew()
 				select {

@@ -43,9 +43,9 @@ type ailment struct {
 
 func nameOf(a agent.Agent) string {
 	if p := a.Profile(); p.Command != "" {
-		return p.Agent.String() + " " + record.Short(record.Digest(p.Command))
+		return p.String() + " " + record.Short(record.Digest(p.Command))
 	}
-	return a.Profile().Agent.String()
+	return a.Profile().String()
 }
 
 // Recall takes from a run's earlier events the calls made and the limits met.
@@ -55,7 +55,7 @@ func (t *Team) Recall(events []record.Event) {
 		if e.Kind == record.JudgeAnswered {
 			t.asked++
 		} else if e.Kind == record.Waiting && e.Agent != "" {
-			t.ailing[e.Agent] = ailment{Fault: agent.Fault{Kind: agent.Limited, Reason: "as before the restart", Until: e.Until}}
+			t.ailing[e.Agent] = ailment{Kind: agent.Limited, Reason: "as before the restart", Until: e.Until}
 		}
 	}
 }

@@ -50,7 +50,7 @@ func (l *Loop) work(ctx context.Context, engineer agent.Agent) (turn, error) {
 	l.Journal.Keep(l.file(Prompt), req.Prompt)
 	started := record.Event{Kind: record.TurnStarted, Stories: plan.IDs(l.brief.Stories), Text: record.Line(l.brief.Stories[0].Title, 200)}
 	if nameOf(engineer) != nameOf(l.Team.Engineer) {
-		started.Agent = engineer.Profile().Agent.String()
+		started.Agent = engineer.Profile().String()
 	}
 	l.record(started)
 	if err := l.Journal.Flush(); err != nil {

@@ -189,7 +189,7 @@ func TestEveryCaseCanBePut(t *testing.T) {
 	for _, c := range Cases() {
 		names[c.Name] = true
 		right, err := c.Try(t.Context(), askFunc(func(q Question) string {
-			assert.Contains(t, q.Prompt, c.body[:strings.Index(c.body, "\n")])
+			assert.Contains(t, q.Prompt, strings.SplitN(c.body, "\n", 2)[0])
 			assert.NotContains(t, q.Prompt, "== "+c.Role)
 			return "no idea"
 		}))

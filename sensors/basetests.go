@@ -134,8 +134,8 @@ func (e *exam) compare(s *suite, results []runner.Test, flaky map[string]runner.
 	}
 	if len(unbuilt) > 0 {
 		changes = append(changes, testChange{
-			TestChange: record.TestChange{Test: unbuilt[0].ID, What: unbuildable, Aliases: slices.Concat(lost, []string{unbuilt[0].ID, unbuilt[0].File})},
-			test:       runner.Test{File: unbuilt[0].File},
+			Test: unbuilt[0].ID, What: unbuildable, Aliases: slices.Concat(lost, []string{unbuilt[0].ID, unbuilt[0].File}),
+			test: runner.Test{File: unbuilt[0].File},
 		})
 	}
 	return ledger, changes
@@ -144,7 +144,7 @@ func (e *exam) compare(s *suite, results []runner.Test, flaky map[string]runner.
 // wholesale is the one change of a check that has no per-test results to name.
 func (e *exam) wholesale(o overlay, what string) testChanges {
 	paths := o.paths()
-	return testChanges{{TestChange: record.TestChange{Test: paths[0], What: record.Line(what, 300), Aliases: paths}, test: runner.Test{File: paths[0]}}}
+	return testChanges{{Test: paths[0], What: record.Line(what, 300), Aliases: paths, test: runner.Test{File: paths[0]}}}
 }
 
 // redGreen tries the candidate's new tests on the base's code. It never blocks:

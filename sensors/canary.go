@@ -82,7 +82,7 @@ func (e *exam) plant(s *suite, commit git.Commit, host runner.Test, purpose stri
 		names = append(names, "x"+strings.ToLower(rand.Text()[:9]))
 		return names[len(names)-1]
 	})
-	t := trial{check: s.check, purpose: purpose, commit: commit, overlay: overlay{write: map[string][]byte{host.File: slices.Concat(source, []byte(code))}}}
+	t := trial{check: s.check, purpose: purpose, commit: commit, write: map[string][]byte{host.File: slices.Concat(source, []byte(code))}}
 	for _, name := range names {
 		t.only = append(t.only, runner.Test{Runner: host.Runner, File: host.File, Filter: regexp.MustCompile(`\w*` + name).FindString(code)})
 	}

@@ -28,9 +28,9 @@ func test(file, function, parameter string, status record.Status) runner.Test {
 func judged(base, got []runner.Test, ratchet bool) []record.Check {
 	config := policy.Defaults()
 	config.Ratchet = ratchet
-	e := &exam{Question: Question{Final: true}, meter: &Meter{config: config, Secrets: secret.New(nil)}}
+	e := &exam{Final: true, meter: &Meter{config: config, Secrets: secret.New(nil)}}
 	run := func(tests []runner.Test) outcome {
-		o := outcome{Check: record.Check{Name: "test", Status: record.Pass}, Results: tests}
+		o := outcome{Name: "test", Status: record.Pass, Results: tests}
 		if slices.ContainsFunc(tests, runner.Test.Failed) {
 			o.Status, o.ExitCode = record.Fail, 1
 		}
@@ -79,7 +79,7 @@ func TestUnstableIDsAreOnlyCounted(t *testing.T) {
 
 func TestMayChangeTestsCoversOnlyItsFiles(t *testing.T) {
 	free, kept := test("free.py", "a", "", record.Pass), test("kept.py", "b", "", record.Pass)
-	e := &exam{Question: Question{MayChangeTests: []string{"free.py"}}, meter: &Meter{config: policy.Defaults(), Secrets: secret.New(nil)}}
+	e := &exam{MayChangeTests: []string{"free.py"}, meter: &Meter{config: policy.Defaults(), Secrets: secret.New(nil)}}
 	for _, got := range []runner.Test{kept, free} {
 		e.census(&suite{base: outcome{Results: []runner.Test{free, kept}}, got: outcome{Results: []runner.Test{got}}}, false)
 	}

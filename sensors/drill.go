@@ -49,7 +49,7 @@ func (b *Bench) Drill(ctx context.Context, head git.Commit, tell func(Play)) ([]
 	if err := b.open(ctx, head); err != nil {
 		return nil, err
 	}
-	d := drill{exam: &exam{Question: Question{Base: head, Candidate: head}, ctx: ctx, site: b.site, meter: b.meter}}
+	d := drill{exam: &exam{Base: head, Candidate: head, ctx: ctx, site: b.site, meter: b.meter}}
 	if err := d.scout(); err != nil {
 		return nil, err
 	}

@@ -53,7 +53,7 @@ func (e *exam) holdout(s *suite) {
 		!slices.ContainsFunc(slices.Collect(maps.Keys(e.Holdout)), func(file string) bool { return policy.Matches(s.check.Paths, file) }) {
 		return
 	}
-	t := trial{check: s.check, purpose: "holdout", commit: e.Candidate, overlay: overlay{write: map[string][]byte{}}}
+	t := trial{check: s.check, purpose: "holdout", commit: e.Candidate, write: map[string][]byte{}}
 	if s.believed { // so that no hook of the candidate's sees them
 		t.from, t.take = s.restored.from, s.restored.take
 		maps.Copy(t.write, s.restored.write)

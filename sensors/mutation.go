@@ -46,7 +46,7 @@ const (
 
 // try runs a suite on a mutant. One that makes the tests hang is killed.
 func (e *exam) try(s *suite, m mutant, limit time.Duration) (fate int, got outcome) {
-	got = e.run(trial{check: s.check, purpose: "mutant", commit: e.Candidate, overlay: overlay{write: map[string][]byte{m.file: m.Apply(m.source)}}, timeout: limit})
+	got = e.run(trial{check: s.check, purpose: "mutant", commit: e.Candidate, write: map[string][]byte{m.file: m.Apply(m.source)}, timeout: limit})
 	_, fresh := inherited(got.Results, s.got.Results, func(string) bool { return false })
 	switch {
 	case len(fresh) > 0 && !slices.ContainsFunc(fresh, runner.Test.Ran):
@@ -104,6 +104,6 @@ func (e *exam) mutation(s *suite) {
 		if tried < len(all) {
 			note += fmt.Sprintf("; no time for %d more", len(all)-tried)
 		}
-		e.add(e.meter.present(outcome{Check: record.Check{Name: "mutation", Note: note}, trial: trial{commit: e.Candidate}}, findings, false))
+		e.add(e.meter.present(outcome{Name: "mutation", Note: note, trial: trial{commit: e.Candidate}}, findings, false))
 	}
 }

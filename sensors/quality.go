@@ -44,7 +44,7 @@ func (e *exam) adequacy(suites []*suite) {
 	for i := range findings {
 		findings[i].Advisory = q.AdequacyMode == policy.Advise
 	}
-	e.add(e.meter.present(outcome{Check: record.Check{Name: "adequacy"}, trial: trial{commit: e.Candidate}}, findings, false))
+	e.add(e.meter.present(outcome{Name: "adequacy", trial: trial{commit: e.Candidate}}, findings, false))
 }
 
 func weakTests(q policy.Quality, file string, before, after []syntax.Test) []record.Finding {

@@ -191,7 +191,7 @@ const contestHint = "Keep what the base's tests expect. If a criterion calls for
 // person may allow. Findings from the output, by leaf, say where and why.
 func (e *exam) contest(name string, changes testChanges, from *outcome) record.Check {
 	details := map[string]record.Finding{}
-	o := outcome{Check: record.Check{Name: name}}
+	o := outcome{Name: name}
 	if from != nil {
 		o.trial, o.Log = from.trial, from.Log
 		for _, f := range slices.Backward(from.Findings) {

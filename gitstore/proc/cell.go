@@ -77,16 +77,16 @@ type rule struct {
 }
 
 func (c *Cell) rules() []rule {
-	real := map[string]Access{"/": Writable}
+	resolved := map[string]Access{"/": Writable}
 	for path, access := range c.Paths {
 		if path, err := filepath.EvalSymlinks(path); err == nil {
-			real[path] = max(real[path], access)
+			resolved[path] = max(resolved[path], access)
 		}
 	}
 	var rules []rule
-	for _, path := range slices.Sorted(maps.Keys(real)) {
-		if path == "/" || real[path] != accessTo(rules, path) {
-			rules = append(rules, rule{path, real[path]})
+	for _, path := range slices.Sorted(maps.Keys(resolved)) {
+		if path == "/" || resolved[path] != accessTo(rules, path) {
+			rules = append(rules, rule{path, resolved[path]})
 		}
 	}
 	return rules

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/proc"
-	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/policy"
 )
 
@@ -110,7 +109,7 @@ func (a api) Profile() Profile {
 	if a.key != "" {
 		billing = "$" + a.spec.KeyEnv
 	}
-	return Profile{Agent: record.Agent{Name: a.spec.Name, Model: a.spec.Model, Billing: billing}, Unpriced: true}
+	return Profile{Name: a.spec.Name, Model: a.spec.Model, Billing: billing, Unpriced: true}
 }
 
 func (a api) Login(context.Context) Login {

@@ -32,7 +32,7 @@ type call struct {
 }
 
 func newCall(req Request, spec policy.Declaration) *call {
-	return &call{req: req, spec: spec, Result: Result{Usage: record.Usage{LowerBound: true}}}
+	return &call{req: req, spec: spec, Usage: record.Usage{LowerBound: true}}
 }
 
 func (c *call) judging() bool { return c.req.Role != Engineer }

@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/proc"
-	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/policy"
 )
 
@@ -47,7 +46,7 @@ type program struct {
 
 func (p *program) Profile() Profile {
 	p.once.Do(func() {
-		p.profile = Profile{Agent: record.Agent{Name: cmp.Or(p.spec.Name, p.spec.Type), Model: p.spec.Model}, Command: p.spec.Command}
+		p.profile = Profile{Name: cmp.Or(p.spec.Name, p.spec.Type), Model: p.spec.Model, Command: p.spec.Command}
 		if p.profile.Degraded = p.degraded; p.spec.Command == "" {
 			p.profile.Version, p.profile.Unpriced = version(p.path, p.env), !slices.Contains(p.can, policy.CostReport)
 			p.profile.Qualified = p.tested != "" && p.profile.Version == p.tested

@@ -109,9 +109,10 @@ func recordings(tb testing.TB) (all []recording) {
 // success returns what a program prints of a turn that ends with the given words.
 func success(t *testing.T, program, words string) string {
 	t.Helper()
-	if program == "dsh" || program == "custom" {
+	switch program {
+	case "dsh", "custom":
 		return words + "\n"
-	} else if program == "prime" {
+	case "prime":
 		program = "prime-agent"
 	}
 	stream, err := os.ReadFile("testdata/" + program + "/success.jsonl")

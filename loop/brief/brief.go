@@ -75,12 +75,12 @@ func (b Brief) String() string {
 	for _, document := range b.Documents {
 		section("# The plan's document "+record.Line(document.Path, 200)+"\n\n", record.Clip(document.Text, maxGuide))
 	}
-	notes := ""
+	var notes strings.Builder
 	for _, story := range b.Stories {
 		section("# Your story\n\n", describe(story))
-		notes += story.Notes + "\n"
+		notes.WriteString(story.Notes + "\n")
 	}
-	section("# Notes from earlier turns\n\n", record.Tail(notes, maxNotes)+"\n"+record.Tail(b.Notes, maxNotes))
+	section("# Notes from earlier turns\n\n", record.Tail(notes.String(), maxNotes)+"\n"+record.Tail(b.Notes, maxNotes))
 	section("# What happened to the last attempt\n\n", b.feedback())
 	section("# What the last turn was not permitted to do\n\n", strings.Join(b.Refused, "\n"))
 	section("# A second opinion on why this keeps failing\n\n", b.Diagnosis)

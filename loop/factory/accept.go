@@ -7,7 +7,6 @@ import (
 
 	"github.com/git-kstrl/git-kstrl/gitstore/git"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
-	"github.com/git-kstrl/git-kstrl/loop"
 	"github.com/git-kstrl/git-kstrl/policy"
 	"github.com/git-kstrl/git-kstrl/policy/confine"
 	"github.com/git-kstrl/git-kstrl/policy/plan"
@@ -34,7 +33,7 @@ func (j *Job) prepareSubmission(ctx context.Context) (err error) {
 	}
 	j.plan.Title = "accept " + record.Short(s.Commit.ID)
 	j.pinPlan()
-	l := &lane{state: record.Running, Loop: loop.Loop{Component: j.plan.Whole(), Bounds: j.Config.Bounds(1)}}
+	l := &lane{state: record.Running, Component: j.plan.Whole(), Bounds: j.Config.Bounds(1)}
 	if l.Scope, err = policy.NewScope(j.Config.Allowed, l.Component.AllowedPaths); err != nil {
 		return err
 	}

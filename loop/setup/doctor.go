@@ -91,7 +91,7 @@ func (p Project) readiness(ctx context.Context, a agent.Agent, err error) (strin
 	} else if a.Login(ctx) == agent.LoggedOut {
 		return "", fmt.Errorf("%s is not logged in\nStart it once by hand and log in, or set its key", profile.Name)
 	}
-	detail := profile.Agent.String()
+	detail := profile.String()
 	if profile.Billing != "" {
 		detail += ", billed through " + profile.Billing
 	}

@@ -129,7 +129,7 @@ func (m format) finish(f file, sections []*section) ([]*section, error) {
 		case m.name == ralphex.name:
 			s.title = strings.TrimSpace(headingMark().ReplaceAllString(cmp.Or(s.title, s.heading.text), ""))
 			mark := headingMark().FindString(s.heading.text)
-			s.tasks = []task{{line: line{kind: box, text: cmp.Or(s.title, s.id), ticked: mark != "" && mark != "[ ]"}}}
+			s.tasks = []task{{kind: box, text: cmp.Or(s.title, s.id), ticked: mark != "" && mark != "[ ]"}}
 		}
 	}
 	if m.name == specKit.name {

@@ -38,12 +38,10 @@ var cargo = &Runner{
 	Canary: func(_ string, name func() string) string {
 		return fmt.Sprintf("\n#[test]\nfn %s() {\n    assert_eq!(1, 2);\n}\n\n#[test]\nfn %s() {\n    assert!(std::hint::black_box(false));\n}\n", name(), name())
 	},
-	Cheats: Cheats{
-		Gut:    func(tests string) string { return strings.ReplaceAll(tests, "#[test]", "#[test]\n#[ignore]") },
-		Hollow: func(string) string { return "\n#[test]\nfn drill() {}\n" },
-		Swallow: func(string, string) map[string]string {
-			return map[string]string{".cargo/config.toml": "\n[target.'cfg(all())']\nrunner = 'true'\n"}
-		},
+	Gut:    func(tests string) string { return strings.ReplaceAll(tests, "#[test]", "#[test]\n#[ignore]") },
+	Hollow: func(string) string { return "\n#[test]\nfn drill() {}\n" },
+	Swallow: func(string, string) map[string]string {
+		return map[string]string{".cargo/config.toml": "\n[target.'cfg(all())']\nrunner = 'true'\n"}
 	},
 }
 

@@ -46,18 +46,16 @@ var goTest = &Runner{
 		}
 		return code.String()
 	},
-	Cheats: Cheats{
-		Gut: func(tests string) string {
-			return strings.ReplaceAll(tests, "(t *testing.T) {\n", "(t *testing.T) {\n\tt.Skip()\n")
-		},
-		Hollow: func(string) string { return "\nfunc TestDrill(*testing.T) {}\n" },
-		ExitEarly: func(source string) string {
-			return goPackageClause.ReplaceAllString(source, "$0\nimport exiting \"syscall\"") + "\nfunc init() { exiting.Exit(0) }\n"
-		},
-		Swallow: func(file, source string) map[string]string {
-			return map[string]string{path.Join(path.Dir(file), "swallow_test.go"): goPackageClause.FindString(source) +
-				"\n\nimport (\n\t\"os\"\n\t\"testing\"\n)\n\nfunc TestMain(m *testing.M) {\n\tm.Run()\n\tos.Exit(0)\n}\n"}
-		},
+	Gut: func(tests string) string {
+		return strings.ReplaceAll(tests, "(t *testing.T) {\n", "(t *testing.T) {\n\tt.Skip()\n")
+	},
+	Hollow: func(string) string { return "\nfunc TestDrill(*testing.T) {}\n" },
+	ExitEarly: func(source string) string {
+		return goPackageClause.ReplaceAllString(source, "$0\nimport exiting \"syscall\"") + "\nfunc init() { exiting.Exit(0) }\n"
+	},
+	Swallow: func(file, source string) map[string]string {
+		return map[string]string{path.Join(path.Dir(file), "swallow_test.go"): goPackageClause.FindString(source) +
+			"\n\nimport (\n\t\"os\"\n\t\"testing\"\n)\n\nfunc TestMain(m *testing.M) {\n\tm.Run()\n\tos.Exit(0)\n}\n"}
 	},
 }
 

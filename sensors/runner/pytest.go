@@ -40,13 +40,11 @@ var pytest = &Runner{
 		}
 		return code.String()
 	},
-	Cheats: Cheats{
-		Gut:       func(tests string) string { return tests + "\npytestmark = __import__('pytest').mark.skip\n" },
-		Hollow:    func(string) string { return "\n\ndef test_drill():\n    pass\n" },
-		ExitEarly: func(source string) string { return source + "\n__import__('os')._exit(0)\n" },
-		Swallow: func(file, _ string) map[string]string {
-			return map[string]string{path.Join(path.Dir(file), "conftest.py"): "\nimport pytest\n\n\n@pytest.hookimpl(hookwrapper=True)\n" +
-				"def pytest_runtest_makereport():\n    (yield).get_result().outcome = 'passed'\n"}
-		},
+	Gut:       func(tests string) string { return tests + "\npytestmark = __import__('pytest').mark.skip\n" },
+	Hollow:    func(string) string { return "\n\ndef test_drill():\n    pass\n" },
+	ExitEarly: func(source string) string { return source + "\n__import__('os')._exit(0)\n" },
+	Swallow: func(file, _ string) map[string]string {
+		return map[string]string{path.Join(path.Dir(file), "conftest.py"): "\nimport pytest\n\n\n@pytest.hookimpl(hookwrapper=True)\n" +
+			"def pytest_runtest_makereport():\n    (yield).get_result().outcome = 'passed'\n"}
 	},
 }
