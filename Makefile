@@ -2,7 +2,7 @@ TOOLS := $(CURDIR)/.tools
 AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0 opencode-ai@1.19.6
 LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 
-.PHONY: build demo test test-agents test-stress lint bench
+.PHONY: build demo picture test test-agents test-stress lint bench
 
 build:
 	go build -o bin/git-kstrl ./cmd/git-kstrl
@@ -10,9 +10,13 @@ build:
 demo: build
 	bin/git-kstrl demo
 
+# The README's picture. Needs tmux.
+picture: build
+	sh cmd/testdata/picture/capture.sh >docs/console.svg
+
 # The scripts run from their own folder, where go test shows why one skips.
 test:
-	go test ./gitstore/... ./policy/... ./sensors/... ./review/... ./loop/...
+	go test ./gitstore/... ./policy/... ./sensors/... ./review/... ./loop/... ./tui/...
 	cd cmd && go test $(SCRIPT_FLAGS)
 
 # The real agent programs, with an empty environment and no network but loopback. Linux only.
@@ -27,6 +31,8 @@ test-stress:
 	cd cmd && unshare --map-root-user --mount $(TOOLS)/stress.test -test.run TestStress -test.timeout 20m
 	go test ./gitstore/record -run '^$$' -fuzz FuzzDecode -fuzztime 100000x
 	go test ./policy/plan -run '^$$' -fuzz FuzzLoad -fuzztime 30000x
+	go test ./review -run '^$$' -fuzz FuzzReply -fuzztime 5000x
+	go test ./loop/agent -run '^$$' -fuzz FuzzStreams -fuzztime 20000x
 
 $(TOOLS)/agents/node_modules: Makefile
 	npm install --prefix $(TOOLS)/agents --no-audit --no-fund --save-exact $(AGENTS)
@@ -40,4 +46,4 @@ $(TOOLS)/golangci-lint:
 	GOBIN=$(TOOLS) go install $(LINTER)
 
 bench:
-	go test ./cmd ./sensors -run '^$$' -bench . -benchtime 10x
+	go test ./cmd ./sensors ./tui -timeout 1h -run '^$$' -bench . -benchtime 10x

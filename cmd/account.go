@@ -60,7 +60,7 @@ func (p *page) status(run record.Run, messages ...record.Message) {
 	case run.State == record.Accepted && run.Branch != "" && len(run.Receipts) > 0:
 		next = []string{"git merge " + proc.Quote(run.Branch)}
 	case run.State == record.Running:
-		next = []string{"git kstrl events " + run.ID}
+		next = []string{"git kstrl dash " + run.ID}
 	case run.Branch == "", run.State == record.Accepted:
 		next = []string{"git kstrl show " + run.ID}
 	case run.State == record.Interrupted:

@@ -31,6 +31,11 @@ func work(ctx context.Context, req factory.Request, out *output) (record.Run, er
 		progress.goOnFrom(req.Resumption.Run)
 	}
 	req.Watcher, req.Version, req.Attended = progress, version(), out.console.Attended
+	closeBoard := func() {}
+	if out.takesOver() {
+		closeBoard, req.Attended = embedBoard(req.Repo, progress), true
+		defer closeBoard()
+	}
 	if req.Cache == "" {
 		var err error
 		if req.Cache, err = os.UserCacheDir(); err != nil {
@@ -43,6 +48,7 @@ func work(ctx context.Context, req factory.Request, out *output) (record.Run, er
 	}
 	defer job.Close()
 	run, err := job.Run(ctx)
+	closeBoard()
 	if err != nil && run.State != record.Interrupted {
 		return run, fault{err}
 	}

@@ -1,12 +1,16 @@
 package cmd
 
 import (
+	"encoding/json"
+	"fmt"
+
 	"github.com/git-kstrl/git-kstrl/gitstore"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 )
 
 type eventsCmd struct {
 	runArg `embed:""`
+	Follow bool `short:"f" help:"Go on printing them until the run ends."`
 }
 
 func (c eventsCmd) Run(store *gitstore.Store, out *output) error {
@@ -14,18 +18,46 @@ func (c eventsCmd) Run(store *gitstore.Store, out *output) error {
 	if err != nil {
 		return err
 	}
-	events, err := store.Events(run)
-	if err != nil {
-		return fault{err}
-	}
-	out.result(events, func(p *page) {
-		var replay record.Run
+	var told record.Run
+	tell := func(p *page, events []record.Event) {
 		for _, e := range events {
-			replay.Apply(e)
-			if text := narrate(e, replay); text != "" {
-				p.WriteString(stamped(e.Time.Sub(replay.Started), text))
+			told.Apply(e)
+			if text := narrate(e, told); text != "" {
+				p.WriteString(stamped(e.Time.Sub(told.Started), text))
 			}
 		}
+	}
+	if !c.Follow {
+		events, err := store.Events(run)
+		if err != nil {
+			return fault{err}
+		}
+		out.result(events, func(p *page) { tell(p, events) })
+		return nil
+	}
+
+	// The JSON is one array all the same, with a line for each event as it comes.
+	seen, opening := 0, "["
+	err = follow(store, run.ID, func(run record.Run) error {
+		events, err := store.EventsAfter(run, seen)
+		if seen = run.Length; !out.json {
+			out.result(nil, func(p *page) {
+				if tell(p, events); told.State != run.State { // no event says that it died
+					p.printf("run %s: %s\n", run.State, run.Reason)
+				}
+			})
+			return err
+		}
+		for _, e := range events {
+			line, _ := json.Marshal(e) // it was just decoded
+			_, _ = fmt.Fprintf(out.stdout, "%s%s\n", opening, line)
+			opening = ","
+		}
+		return err
 	})
-	return nil
+	if opening != "[" {
+		_, _ = fmt.Fprintln(out.stdout, "]")
+		out.json = false // a failure must not add a second document
+	}
+	return err
 }

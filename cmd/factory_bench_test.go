@@ -2,9 +2,16 @@ package cmd_test
 
 import (
 	"fmt"
+	"os"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/git-kstrl/git-kstrl/gitstore/git"
+	"github.com/git-kstrl/git-kstrl/policy"
+	"github.com/git-kstrl/git-kstrl/sensors"
+	"github.com/git-kstrl/git-kstrl/sensors/secret"
 )
 
 func BenchmarkFactory(b *testing.B) {
@@ -26,6 +33,25 @@ func BenchmarkFactory(b *testing.B) {
 			s.time("-c", `exec "$0" factory --manifest "$1" --max-parallel 8 --branch b$$`, program, dir)
 		})
 	}
+	b.Run("a pooled workspace made ready, 20000 files", func(b *testing.B) {
+		repo, err := git.Open(newBench(b, program, 20000).dir)
+		require.NoError(b, err)
+		defer repo.Close()
+		head, _ := repo.Head()
+		pool, _ := repo.Pool(b.TempDir())
+		ready := func() {
+			meter, err := sensors.NewMeter(repo, pool, policy.Defaults(), os.Environ(), secret.New(nil))
+			require.NoError(b, err)
+			site, err := meter.Prepare(b.Context(), sensors.ForWork, head)
+			require.NoError(b, err)
+			site.Release()
+		}
+		ready()
+		time.Sleep(time.Second) // until git trusts the files' times
+		for ready(); b.Loop(); {
+			ready()
+		}
+	})
 	b.Run("two reviews of 2s", func(b *testing.B) {
 		newBench(b, program, 20).time(story("true", "--review-agent-cmd", "sleep 2; "+instantAgent, "--security-mode", "hard",
 			"--security-agent-cmd", `sleep 2; echo "{\"nonce\": \"$KSTRL_NONCE\", \"findings\": []}"`)...)

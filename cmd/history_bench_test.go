@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/creack/pty"
 	"github.com/stretchr/testify/require"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
@@ -52,6 +54,26 @@ func (s bench) fill(runs, events int) {
 	s.output("git fast-import --quiet <" + file + "; git gc -q")
 }
 
+// firstFrame times the console on a terminal, until it has drawn some word.
+func (s bench) firstFrame(word string, args ...string) {
+	for s.Loop() {
+		cmd := exec.Command(s.program, args...)
+		cmd.Dir, cmd.Env = s.dir, append(s.env, "TERM=xterm-256color")
+		terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 24, Cols: 80})
+		require.NoError(s, err)
+		for seen, piece := "", make([]byte, 1<<16); !strings.Contains(seen, word); {
+			n, err := terminal.Read(piece)
+			require.NoError(s, err, seen)
+			seen += string(piece[:n])
+		}
+		s.StopTimer()
+		_, _, _ = cmd.Process.Kill(), cmd.Wait(), terminal.Close()
+		s.StartTimer()
+	}
+	s.ReportMetric(0, "ns/op")
+	s.ReportMetric(float64(s.Elapsed().Microseconds())/1e3/float64(s.N), "ms")
+}
+
 const longRun = "19990101-000000-00000000"
 
 func BenchmarkHistory(b *testing.B) {
@@ -74,6 +96,8 @@ func BenchmarkHistory(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) { stored(b, c.runs, c.events).time(strings.Fields(c.args)...) })
 	}
+	b.Run("first frame, 10000 runs", func(b *testing.B) { stored(b, 10_000, 0).firstFrame("Runs") })
+	b.Run("first frame of a run of 100000 events", func(b *testing.B) { stored(b, 0, 100_000).firstFrame("Components", "dash", longRun) })
 	for _, runs := range []int{10, 10_000} {
 		b.Run(fmt.Sprintf("git fetch and push, %d runs", runs), func(b *testing.B) {
 			s := stored(b, runs, 0)

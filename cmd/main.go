@@ -48,6 +48,7 @@ type grammar struct {
 	Calibrate  calibrateCmd  `cmd:"" group:"Work" help:"Measure the judges on planted defects and clean diffs."`
 	Inbox      inboxCmd      `cmd:"" group:"Work" help:"Decide on work that is held for a person."`
 
+	Dash   dashCmd   `cmd:"" group:"Inspect" help:"Open a run's board. With no command at all, the console opens on every run."`
 	Status statusCmd `cmd:"" group:"Inspect" help:"Say where a run stands."`
 	Runs   runsCmd   `cmd:"" group:"Inspect" help:"List runs, newest first."`
 	Show   showCmd   `cmd:"" group:"Inspect" help:"Show a receipt, or the attempts of a run."`

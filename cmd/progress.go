@@ -15,10 +15,14 @@ const (
 	nextBeat  = 30 * time.Second
 )
 
+// maxHeld is how much of the end of a run is told when its board closes.
+const maxHeld = 64 << 10
+
 // progress tells a run on stderr as it happens.
 type progress struct {
-	out  *output
-	beat *time.Timer
+	out   *output
+	beat  *time.Timer
+	begun chan string // gets the run's id
 
 	mu      sync.Mutex
 	run     record.Run
@@ -26,10 +30,11 @@ type progress struct {
 	doing   string
 	since   time.Time
 	stopped bool
+	held    *string // while a board has the screen: what is to be told afterwards
 }
 
 func newProgress(out *output, doing string) *progress {
-	p := &progress{out: out, began: time.Now(), doing: doing, since: time.Now()}
+	p := &progress{out: out, begun: make(chan string, 1), began: time.Now(), doing: doing, since: time.Now()}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.beat = time.AfterFunc(firstBeat, p.remind)
@@ -49,6 +54,20 @@ func (p *progress) stop() {
 	p.beat.Stop()
 }
 
+// hold keeps back events, and drops the rest, until release is called.
+func (p *progress) hold() (release func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.held = new("")
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.out.say("%s", *p.held)
+		p.held = nil
+		p.beat.Reset(nextBeat)
+	}
+}
+
 func (p *progress) remind() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -62,7 +81,7 @@ func (p *progress) tell(text string) {
 }
 
 func (p *progress) print(text string) {
-	if text != "" && !p.stopped {
+	if text != "" && !p.stopped && p.held == nil {
 		p.out.say("%s", stamped(time.Since(p.began), text))
 		p.beat.Reset(nextBeat)
 	}
@@ -84,8 +103,15 @@ func (p *progress) Event(e record.Event) {
 	if doing, ok := doingAfter[e.Kind]; ok {
 		p.doing, p.since = doing, time.Now()
 	}
-	if e.Kind != record.RunEnded { // the result says it
-		p.print(narrate(e, p.run))
+	if e.Kind == record.RunStarted || e.Kind == record.RunResumed {
+		p.begun <- p.run.ID
+	}
+	switch text := narrate(e, p.run); {
+	case e.Kind == record.RunEnded: // the result says it
+	case p.held != nil && text != "":
+		*p.held = record.Tail(*p.held+stamped(time.Since(p.began), text), maxHeld)
+	default:
+		p.print(text)
 	}
 }
 

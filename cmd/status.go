@@ -40,14 +40,37 @@ var errNoRuns = errors.New("this repository has no runs yet\nStart one with `git
 
 type statusCmd struct {
 	runArg `embed:""`
+	Watch  bool `short:"w" help:"Say it again at each change, until the run ends. With --json, only then."`
 }
 
 func (c statusCmd) Run(store *gitstore.Store, out *output) error {
 	run, err := c.find(store)
-	if err == nil {
+	if err != nil {
+		return err
+	}
+	if c.Watch {
+		shown := ""
+		err = follow(store, run.ID, func(now record.Run) error {
+			if run = now; !out.json && run.State == record.Running && phases(run) != shown {
+				shown = phases(run)
+				out.result(run, func(p *page) { p.status(run); p.printf("\n") })
+			}
+			return nil
+		})
+	}
+	if _, failed := errors.AsType[fault](err); !failed {
 		out.status(store, run)
 	}
 	return err
+}
+
+// phases gives what must differ for a status to be worth saying again.
+func phases(run record.Run) string {
+	var p page
+	for _, c := range run.Components {
+		p.printf("%s %d %s %d\n", c.State, c.Attempts, c.Phase, len(c.Done))
+	}
+	return p.String()
 }
 
 // status prints a run with the messages that were left for it.

@@ -40,9 +40,7 @@ func (s *Store) fold(id string, at place) (record.Run, error) {
 	if !continues {
 		run = record.Run{}
 	}
-	for _, e := range events {
-		run.Apply(e)
-	}
+	run.Apply(events...)
 	if run.Events = at.live; s.folds.byRef == nil {
 		s.folds.byRef = map[string]record.Run{}
 	}

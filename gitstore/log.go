@@ -45,14 +45,11 @@ const (
 
 // Filed returns the records in a folder of the logs, in the order of their names.
 func (s *Store) Filed[T record.Record](folder string, whose Whose) ([]T, error) {
-	logs, err := s.repo.Refs(logPrefix)
+	logs, err := s.logs(whose)
 	type file struct{ name, blob string }
 	var files []file
 	for _, log := range logs {
-		if whose == Own && !s.owns(log.Name) {
-			continue
-		}
-		entries, err := s.repo.Entries(log.ID + ":" + folder)
+		entries, err := s.repo.Entries(log + ":" + folder)
 		if !errors.Is(err, git.ErrMissing) {
 			s.skip(err)
 		}
@@ -74,4 +71,18 @@ func (s *Store) Filed[T record.Record](folder string, whose Whose) ([]T, error) 
 		}
 	}
 	return records, err
+}
+
+func (s *Store) logs(whose Whose) (names []string, err error) {
+	if whose == Own {
+		for _, writer := range s.writers() {
+			names = append(names, logPrefix+writer)
+		}
+		return names, nil
+	}
+	refs, err := s.repo.Refs(logPrefix)
+	for _, ref := range refs {
+		names = append(names, ref.Name)
+	}
+	return names, err
 }

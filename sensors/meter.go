@@ -41,8 +41,10 @@ type common struct {
 	mu         sync.Mutex
 	results    map[string]any      // by cache key
 	identities map[string][]string // by command
-	unlisted   []record.SuiteRun   // of the survey, until a verdict lists them
-	surveyed   chan struct{}       // closed unless the base is being surveyed
+	listed     string              // the tree that was last listed, as many sites are of the same one
+	listing    func() ([]git.File, error)
+	unlisted   []record.SuiteRun // of the survey, until a verdict lists them
+	surveyed   chan struct{}     // closed unless the base is being surveyed
 }
 
 // included is a file of the operator's that every checkout gets.
@@ -85,6 +87,16 @@ func (m *Meter) Fork(config *policy.Config) *Meter {
 		fork.commands = override(config, m.commands)
 	}
 	return &fork
+}
+
+func (m *Meter) filesOf(tree string) ([]git.File, error) {
+	m.mu.Lock()
+	if m.listed != tree {
+		m.listed, m.listing = tree, sync.OnceValues(func() ([]git.File, error) { return m.repo.Files(tree) })
+	}
+	listing := m.listing
+	m.mu.Unlock()
+	return listing()
 }
 
 const maxIncluded = 256 << 20

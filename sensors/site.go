@@ -90,7 +90,7 @@ func (s *Site) Load(ctx context.Context, commit git.Commit) error {
 func (s *Site) prepare(ctx context.Context) (err error) {
 	defer func() { s.altered = err != nil }()
 	s.files, s.installed = nil, installed{}
-	files, err := s.meter.repo.Files(s.Commit.Tree)
+	files, err := s.meter.filesOf(s.Commit.Tree)
 	if err != nil {
 		return err
 	}

@@ -132,16 +132,20 @@ func (b *Batch) Apply() error {
 	if b.err != nil {
 		return b.err
 	}
-	var pack bytes.Buffer
-	if _, err := packfile.NewEncoder(&pack, b.objects, false).Encode(slices.Collect(maps.Keys(b.objects.Objects)), 0); err != nil {
-		return err
-	}
-	if err := b.repo.unpack(&pack); err != nil || len(b.moves) == 0 {
+	if err := b.writeObjects(); err != nil || len(b.moves) == 0 {
 		return err
 	}
 	_, err := b.repo.feed(strings.NewReader(strings.Join(b.moves, "")),
 		slices.Concat(durable, []string{"update-ref", "-z", "--stdin", "--no-deref", "-m", "kstrl"})...)
 	return err
+}
+
+func (b *Batch) writeObjects() error {
+	var pack bytes.Buffer
+	if _, err := packfile.NewEncoder(&pack, b.objects, false).Encode(slices.Collect(maps.Keys(b.objects.Objects)), 0); err != nil || len(b.objects.Objects) == 0 {
+		return err
+	}
+	return b.repo.unpack(&pack)
 }
 
 func (r *Repo) unpack(pack io.Reader) error {

@@ -100,7 +100,7 @@ func classify(raw string) line {
 		return l
 	}
 	l.level = len(strings.ReplaceAll(raw[:len(raw)-len(strings.TrimLeft(raw, " \t"))], "\t", "    "))
-	if !strings.Contains("#*-+`~0123456789", l.text[:1]) {
+	if !strings.ContainsAny(l.text[:1], "#*-+`~0123456789") {
 		return l
 	}
 	if m := headingLine().FindStringSubmatch(l.text); m != nil {
