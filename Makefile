@@ -2,13 +2,16 @@ TOOLS := $(CURDIR)/.tools
 AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0 opencode-ai@1.19.6
 LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 
-.PHONY: build demo picture test test-agents test-stress lint bench
+.PHONY: build demo docs picture test test-agents test-stress lint bench
 
 build:
 	go build -o bin/git-kstrl ./cmd/git-kstrl
 
 demo: build
 	bin/git-kstrl demo
+
+docs:
+	go test ./cmd -run TestGeneratedPages -update
 
 # The README's picture. Needs tmux.
 picture: build

@@ -45,7 +45,9 @@ func (p *page) status(run record.Run, messages ...record.Message) {
 	if p.table("", rows); len(run.Components) > 1 {
 		rows = [][]string{{"COMPONENT", "STATE", "ATTEMPTS", "COST", ""}}
 		for _, c := range run.Components {
-			rows = append(rows, []string{c.ID, string(c.State), strconv.Itoa(c.Attempts), c.Usage.Cost(), record.Line(doing(c), 100)})
+			cost := c.Usage
+			cost.Add(record.Usage{LowerBound: c.Calling()})
+			rows = append(rows, []string{c.ID, string(c.State), strconv.Itoa(c.Attempts), cost.Cost(), record.Line(doing(c), 100)})
 		}
 		p.printf("\n")
 		p.table("", rows)
@@ -54,7 +56,9 @@ func (p *page) status(run record.Run, messages ...record.Message) {
 
 	switch {
 	case run.State == record.Held:
-		next = append([]string{"git kstrl inbox ls"}, next...)
+		if next = append([]string{"git kstrl inbox ls"}, next...); len(run.Components) > 1 {
+			next = append(next, "git kstrl resume "+run.ID+"   # once you have answered")
+		}
 	case run.State == record.Accepted && slices.ContainsFunc(run.Components, func(c record.Component) bool { return len(c.Open) > 0 }):
 		next = []string{"git kstrl run   # for the stories that are still open"}
 	case run.State == record.Accepted && run.Branch != "" && len(run.Receipts) > 0:

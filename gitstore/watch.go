@@ -12,7 +12,7 @@ import (
 
 const (
 	settleDelay = 10 * time.Millisecond // for the other refs of a transaction
-	pollEvery   = 2 * time.Second       // for what no file announces, such as a run's death
+	pollEvery   = 4 * time.Second       // for what no file announces, such as a run's death
 )
 
 // Watch returns a channel that is ready whenever the history may have changed,

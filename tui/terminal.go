@@ -15,7 +15,7 @@ import (
 
 // tickEvery is how often clocks and live transcripts are looked at. The screen
 // is drawn only if that changes it.
-const tickEvery = 250 * time.Millisecond
+const tickEvery = 500 * time.Millisecond
 
 // A terminal is the console's host on a real screen.
 type terminal struct {

@@ -47,7 +47,7 @@ func config(c stack.Commands) string {
 	b.WriteString(`# Settings for git kstrl. To see them all: git kstrl config show
 
 [agent]
-# Claude Code or Codex is used, whichever is installed. To choose:
+# The first of Claude Code, Codex, Gemini CLI and OpenCode that is installed is used. To choose:
 # type = "codex"
 # command = "any-agent --that-reads-stdin"
 
