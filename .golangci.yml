@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [agents, stress]
+  build-tags: [agents, stress, unattended]
 
 formatters:
   enable: [gofmt, goimports]
@@ -93,6 +93,7 @@ linters:
             - github.com/git-kstrl/git-kstrl/sensors
             - github.com/git-kstrl/git-kstrl/review
             - github.com/git-kstrl/git-kstrl/loop$
+            - github.com/git-kstrl/git-kstrl/loop/audit
             - github.com/git-kstrl/git-kstrl/loop/agent
             - github.com/git-kstrl/git-kstrl/loop/brief
             - github.com/git-kstrl/git-kstrl/loop/forge

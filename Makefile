@@ -1,8 +1,9 @@
 TOOLS := $(CURDIR)/.tools
 AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0 opencode-ai@1.19.6
 LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
+export RAPID_SEED ?= 1
 
-.PHONY: build demo docs picture test test-agents test-stress lint bench
+.PHONY: build demo docs picture test test-agents test-stress test-unattended lint bench
 
 build:
 	go build -o bin/git-kstrl ./cmd/git-kstrl
@@ -36,6 +37,13 @@ test-stress:
 	go test ./policy/plan -run '^$$' -fuzz FuzzLoad -fuzztime 30000x
 	go test ./review -run '^$$' -fuzz FuzzReply -fuzztime 5000x
 	go test ./loop/agent -run '^$$' -fuzz FuzzStreams -fuzztime 20000x
+
+# The real gh against a fake GitHub, workers that are killed, and what schedule writes, with no network
+# but loopback. Needs gh, jq, actionlint, systemd-analyze, etcd, kube-apiserver and kubectl. Linux only.
+test-unattended:
+	go test -c -tags unattended -o $(TOOLS)/unattended.test ./cmd
+	cd cmd && unshare --map-root-user --net sh -c 'PATH="$$PATH:/usr/sbin" ip link set lo up && \
+		$(TOOLS)/unattended.test -test.run $(or $(ONLY),TestUnattended) -test.timeout 10m'
 
 $(TOOLS)/agents/node_modules: Makefile
 	npm install --prefix $(TOOLS)/agents --no-audit --no-fund --save-exact $(AGENTS)

@@ -73,7 +73,7 @@ func story(check string, more ...string) []string {
 	return append([]string{"run", "--task", "t", "--test-command", check, "--typecheck-command", check, "--lint-command", check}, more...)
 }
 
-func build(b *testing.B) string {
+func build(b testing.TB) string {
 	b.Helper()
 	program := filepath.Join(b.TempDir(), "git-kstrl")
 	out, err := exec.Command("go", "build", "-o", program, "./git-kstrl").CombinedOutput()

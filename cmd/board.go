@@ -59,7 +59,7 @@ func (o *output) board(ctx context.Context, repo *git.Repo, run string) {
 	defer hangUp()
 	defer context.AfterFunc(ctx, hangUp)()
 
-	cmd := self(repo, "dash", "--embedded", run)
+	cmd := self(repo.Root, "dash", "--embedded", run)
 	if o.console.ASCII {
 		cmd.Args = append(cmd.Args, "--ascii")
 	}

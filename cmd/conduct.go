@@ -9,12 +9,12 @@ import (
 )
 
 // conduct makes a run, and ends with its verdict.
-func conduct(ctx context.Context, req factory.Request, out *output) error {
+func conduct(ctx context.Context, req factory.Request, base string, out *output) error {
 	run, err := work(ctx, req, out)
 	if err != nil {
 		return err
 	}
-	return conclude(ctx, run, out)
+	return concludeInPublic(ctx, deskOf(req.Repo, req.Config, out), run, base, out)
 }
 
 func conclude(ctx context.Context, run record.Run, out *output) error {

@@ -44,9 +44,9 @@ func (o *output) show(ctx context.Context, options tui.Options) error {
 }
 
 // self prepares another process of this program, in a repository.
-func self(repo *git.Repo, args ...string) *exec.Cmd {
+func self(root string, args ...string) *exec.Cmd {
 	program, err := os.Executable()
-	cmd := exec.Command(program, append([]string{"--root", repo.Root}, args...)...)
+	cmd := exec.Command(program, append([]string{"--root", root}, args...)...)
 	cmd.Err = errors.Join(cmd.Err, err)
 	return cmd
 }
@@ -63,7 +63,7 @@ func (c commands) Run(args ...string) (string, int) {
 	}
 	defer log.Close()
 	_ = os.Remove(log.Name())
-	cmd := self(c.repo, args...)
+	cmd := self(c.repo.Root, args...)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Run(); cmd.ProcessState == nil || !cmd.ProcessState.Exited() {
 		return "git kstrl: " + err.Error(), exitFault

@@ -14,10 +14,11 @@ import (
 
 type doctorCmd struct {
 	Repair bool `help:"First rebuild the notes and the ledger's view, and remove stale locks."`
+	Smoke  bool `help:"Also take one harmless change from a new GitHub issue to a pull request, and close both. This calls the agents."`
 }
 
 func (doctorCmd) Help() string {
-	return `It calls no model, and exits 1 if something would stop a run. Example:
+	return `Without --smoke it calls no model. It exits 1 if something would stop a run. Example:
 
     git kstrl doctor`
 }
@@ -38,8 +39,14 @@ func (c doctorCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.Stor
 		}
 	}
 	progress := newProgress(out, "trying the agents and the set-up command")
-	found := setup.Diagnose(ctx, project.Exams())
-	progress.stop()
+	desk, exams := deskOf(repo, project.Config, out), project.Exams()
+	if project.Config.Publish.Enabled || project.Config.Intake.Enabled {
+		exams = append(exams, setup.Exam{Name: "github", Look: desk.GitHub.Name})
+	}
+	found := setup.Diagnose(ctx, exams)
+	if progress.stop(); c.Smoke {
+		found = append(found, setup.Diagnose(ctx, []setup.Exam{{Name: "smoke", Look: desk.Smoke}})...)
+	}
 	healthy := !slices.ContainsFunc(found, func(d setup.Diagnosis) bool { return d.Status == setup.Failed })
 	out.result(struct {
 		OK     bool              `json:"ok"`

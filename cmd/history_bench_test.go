@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -14,6 +15,8 @@ import (
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/require"
 
+	"github.com/git-kstrl/git-kstrl/gitstore"
+	"github.com/git-kstrl/git-kstrl/gitstore/git"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 )
 
@@ -58,7 +61,7 @@ func (s bench) fill(runs, events int) {
 func (s bench) firstFrame(word string, args ...string) {
 	for s.Loop() {
 		cmd := exec.Command(s.program, args...)
-		cmd.Dir, cmd.Env = s.dir, append(s.env, "TERM=xterm-256color")
+		cmd.Dir, cmd.Env = s.dir, slices.Concat(s.env, []string{"TERM=xterm-256color"})
 		terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 24, Cols: 80})
 		require.NoError(s, err)
 		for seen, piece := "", make([]byte, 1<<16); !strings.Contains(seen, word); {
@@ -96,6 +99,26 @@ func BenchmarkHistory(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) { stored(b, c.runs, c.events).time(strings.Fields(c.args)...) })
 	}
+	b.Run("queue ls, 10000 operations", func(b *testing.B) {
+		s := newBench(b, program, 1)
+		repo, err := git.Open(s.dir)
+		require.NoError(b, err)
+		defer repo.Close()
+		for batch := range 25 {
+			_, err := gitstore.Open(repo).ChangeQueue(b.Context(), "", func(text string) string { return text }, func(tx *gitstore.QueueTx) error {
+				for i := range 100 {
+					id := record.Key(batch, i)[:8]
+					tx.Add(record.Work{Item: id, Title: "An item's title"}, "someone")
+					for _, to := range []record.Stage{record.StageLeased, record.StageRunning, record.StageDone} {
+						require.True(b, tx.Move(record.Move{Item: id, To: to}))
+					}
+				}
+				return nil
+			})
+			require.NoError(b, err)
+		}
+		s.time("queue", "ls")
+	})
 	b.Run("first frame, 10000 runs", func(b *testing.B) { stored(b, 10_000, 0).firstFrame("Runs") })
 	b.Run("first frame of a run of 100000 events", func(b *testing.B) { stored(b, 0, 100_000).firstFrame("Components", "dash", longRun) })
 	for _, runs := range []int{10, 10_000} {

@@ -126,7 +126,11 @@ func (c inboxApproveCmd) Run(ctx context.Context, repo *git.Repo, store *gitstor
 		return err
 	}
 	if run.State != record.Accepted && run.State != record.Running { // the work has yet to pass the merge train
-		if run, err = c.resume(ctx, repo, out, factory.Resumption{Run: run, NoTurns: true}); err != nil {
+		req, err := c.resumption(repo, factory.Resumption{Run: run, NoTurns: true})
+		if err == nil {
+			run, err = work(ctx, req, out)
+		}
+		if err != nil {
 			return fmt.Errorf("the item is approved, but not merged: %w", err)
 		}
 	}

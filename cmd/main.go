@@ -56,10 +56,19 @@ type grammar struct {
 	Why    whyCmd    `cmd:"" group:"Inspect" help:"Follow a line to its story, attempts, checks and cost."`
 	Report reportCmd `cmd:"" group:"Inspect" help:"Sum up the runs."`
 
-	Push   pushCmd   `cmd:"" group:"Share" help:"Push runs, receipts and notes. Branches are yours to push."`
-	Fetch  fetchCmd  `cmd:"" group:"Share" help:"Fetch runs, receipts and notes."`
-	Verify verifyCmd `cmd:"" group:"Share" help:"Require an accepted receipt for every commit in a range."`
-	GC     gcCmd     `cmd:"" name:"gc" group:"Share" help:"Age out old attempts, and remove idle checkouts."`
+	Push    pushCmd    `cmd:"" group:"Share" help:"Push runs, receipts and notes. Branches are yours to push."`
+	Fetch   fetchCmd   `cmd:"" group:"Share" help:"Fetch runs, receipts and notes."`
+	Verify  verifyCmd  `cmd:"" group:"Share" help:"Require an accepted receipt for every commit in a range."`
+	GC      gcCmd      `cmd:"" name:"gc" group:"Share" help:"Age out old attempts, and remove idle checkouts."`
+	Publish publishCmd `cmd:"" group:"Share" help:"Push a run's branch, and open its pull request."`
+
+	Queue    queueCmd    `cmd:"" group:"Unattended" help:"Leave work for later, or for other machines."`
+	Serve    serveCmd    `cmd:"" group:"Unattended" help:"Work through the queue."`
+	Arm      armCmd      `cmd:"" group:"Unattended" help:"Consent to this clone's being served."`
+	Disarm   disarmCmd   `cmd:"" group:"Unattended" help:"Withdraw that consent."`
+	Autonomy autonomyCmd `cmd:"" group:"Unattended" help:"See and set how much runs may do without asking."`
+	Schedule scheduleCmd `cmd:"" group:"Unattended" help:"Have systemd, launchd, cron, GitHub or Kubernetes start workers."`
+	Fleet    fleetCmd    `cmd:"" group:"Unattended" help:"Show, check and serve several repositories together."`
 
 	Home homeCmd `cmd:"" default:"1" hidden:"" help:"Open the console."`
 }

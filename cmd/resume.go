@@ -62,19 +62,17 @@ func (c retryCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.Store
 }
 
 func (f holdoutFlag) goOn(ctx context.Context, repo *git.Repo, out *output, r factory.Resumption) error {
-	run, err := f.resume(ctx, repo, out, r)
+	req, err := f.resumption(repo, r)
 	if err != nil {
 		return err
 	}
-	return conclude(ctx, run, out)
+	return conduct(ctx, req, "", out)
 }
 
-func (f holdoutFlag) resume(ctx context.Context, repo *git.Repo, out *output, r factory.Resumption) (_ record.Run, err error) {
-	req := factory.Request{Repo: repo, Resumption: &r, Holdout: f.Holdout, Env: os.Environ()}
-	if req.Config, err = policy.Load(repo.Root, req.Env, nil); err != nil {
-		return record.Run{}, err
-	}
-	return work(ctx, req, out)
+func (f holdoutFlag) resumption(repo *git.Repo, r factory.Resumption) (req factory.Request, err error) {
+	req = factory.Request{Repo: repo, Resumption: &r, Holdout: f.Holdout, Env: os.Environ()}
+	req.Config, err = policy.Load(repo.Root, req.Env, nil)
+	return req, err
 }
 
 type stopCmd struct {

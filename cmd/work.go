@@ -38,6 +38,9 @@ type workFlags struct {
 	DryRun     bool   `short:"n" help:"Show the graph, checks, agents and bounds, and spend nothing."`
 	Yes        bool   `short:"y" hidden:""` // scripts for other harnesses pass it; nothing here asks
 	Checkpoint *bool  `aliases:"pause-before-pr-merge" negatable:"" help:"Hold each finished component for you before it is merged."`
+	CreatePRs  bool   `name:"create-prs" xor:"prs" help:"Publish the branch when the run ends."`
+	NoPRs      bool   `name:"no-prs" xor:"prs" help:"Do not, whatever the config says."`
+	SinglePR   bool   `name:"single-pr" help:"One pull request for all components."`
 
 	agentFlags       `embed:""`
 	Race             string `placeholder:"N" group:"Agents" help:"Have N engineers try each step, and let the evidence pick one."`
@@ -79,6 +82,9 @@ func (f workFlags) request(repo *git.Repo, more ...flag) (req factory.Request, e
 	req.Config, err = policy.Load(repo.Root, req.Env, slices.Concat(f.checkFlags.settings(), f.agentFlags.settings(), given(more...), given(
 		flag{"--branch", "git.branch", f.Branch},
 		flag{"--prompt", "paths.prompt", f.Prompt},
+		flag{"--create-prs", "factory.create_prs", on(f.CreatePRs)},
+		flag{"--no-prs", "factory.create_prs", map[bool]string{true: "false"}[f.NoPRs]},
+		flag{"--single-pr", "factory.single_pr", on(f.SinglePR)},
 		flag{"--race", "run.race", f.Race},
 		flag{"--review-mode", "factory.review_mode", f.ReviewMode},
 		flag{"--review-agent-cmd", "review.agent_cmd", f.ReviewAgentCmd},
@@ -116,7 +122,7 @@ func baseNamed(repo *git.Repo, rev string) (base git.Commit, err error) {
 // start makes the run, or only shows it.
 func (f workFlags) start(ctx context.Context, req factory.Request, out *output) error {
 	if !f.DryRun {
-		return conduct(ctx, req, out)
+		return conduct(ctx, req, f.BaseBranch, out)
 	}
 	outline, err := factory.Sketch(ctx, req)
 	if err == nil {

@@ -11,8 +11,11 @@ import (
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 )
 
-// Calibrations is the folder of the logs that has those records.
-const Calibrations = "calibrations"
+// The folders of the logs that have those records.
+const (
+	Calibrations = "calibrations"
+	Transitions  = "autonomy"
+)
 
 // File adds records to a folder of this clone's log, by name, in one commit.
 func (s *Store) File[T record.Record](folder string, records map[string]T, redact Redactor) error {

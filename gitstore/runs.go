@@ -269,6 +269,12 @@ func (s *Store) Plan(run record.Run) ([]byte, error) { return s.repo.Blob(run.Ev
 // LocalFile names, as git does, a file that a run kept in its private ref.
 func LocalFile(run, path string) string { return localPrefix + run + ":" + path }
 
+// HasAttempts reports whether this clone has a run's private ref.
+func (s *Store) HasAttempts(run record.Run) bool {
+	tip, _ := s.repo.Tip(localPrefix + run.ID)
+	return tip.ID != ""
+}
+
 func read[T record.Record](repo *git.Repo, blob, what string) (rec T, err error) {
 	data, err := repo.Blob(blob)
 	if err == nil {

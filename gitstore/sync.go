@@ -16,6 +16,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/git"
+	"github.com/git-kstrl/git-kstrl/gitstore/record"
 )
 
 // pushTries bounds the rounds of a push that other clones keep overtaking.
@@ -31,7 +32,7 @@ type Sync struct {
 
 var (
 	remoteName = regexp.MustCompile(`^\w[\w-]*$`)
-	syncedRef  = regexp.MustCompile(`^refs/(?:kstrl/(?:log|receipts)/[a-z0-9]{12}|(?:kstrl/live/[a-z0-9]{12}|kstrl-local)/\d{8}-\d{6}-[0-9a-f]{8}|notes/kstrl)$`)
+	syncedRef  = regexp.MustCompile(`^refs/(?:kstrl/(?:log|receipts)/[a-z0-9]{12}|kstrl/leases|(?:kstrl/live/[a-z0-9]{12}|kstrl-local)/\d{8}-\d{6}-[0-9a-f]{8}|notes/kstrl)$`)
 )
 
 // tracking returns where a remote's refs are copied: below it, each has its own
@@ -57,7 +58,7 @@ func (s *Store) tips(prefix string) (map[string]string, error) {
 // and nothing that was fetched before is lost, whatever the remote has done.
 func (s *Store) Fetch(ctx context.Context, remote string) (Sync, error) {
 	sync := Sync{Remote: remote, Fetched: []string{}, Pushed: []string{}, Problems: []string{}}
-	_, err := s.fetch(ctx, &sync)
+	_, err := s.fetch(ctx, &sync, false)
 	return sync, err
 }
 
@@ -67,7 +68,7 @@ func (sync *Sync) problem(format string, args ...any) {
 	}
 }
 
-func (s *Store) fetch(ctx context.Context, sync *Sync) (theirs map[string]string, err error) {
+func (s *Store) fetch(ctx context.Context, sync *Sync, branches bool) (theirs map[string]string, err error) {
 	prefix := tracking(sync.Remote)
 	before, err := s.tips(prefix)
 	if err != nil {
@@ -75,7 +76,11 @@ func (s *Store) fetch(ctx context.Context, sync *Sync) (theirs map[string]string
 	}
 	args := []string{"fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance", "--no-recurse-submodules",
 		"--no-filter", "--refmap=", "--end-of-options", sync.Remote}
-	for _, glob := range []string{"kstrl/*", "kstrl-local/*", "notes/kstrl*"} {
+	globs := []string{"kstrl/*", "kstrl-local/*", "notes/kstrl*"}
+	if branches {
+		globs = append(globs, "heads/*")
+	}
+	for _, glob := range globs {
 		args = append(args, "+refs/"+glob+":"+prefix+glob)
 	}
 	if err := s.repo.Transfer(ctx, false, args...); err != nil {
@@ -102,16 +107,25 @@ func (s *Store) leadsTo(from, to string) bool {
 	if from == to || from == "" || to == "" {
 		return from == "" || from == to
 	}
+	for at, n := to, 0; n < 20; n++ { // most refs have moved a few commits, which needs no process to see
+		commit, _ := s.repo.Commit(at)
+		if slices.Contains(commit.Parents, from) {
+			return true
+		} else if len(commit.Parents) == 0 {
+			break
+		}
+		at = commit.Parents[0]
+	}
 	leads, _ := s.repo.IsAncestor(from, to)
 	return leads
 }
 
 // promote moves local refs forward to a remote's.
 func (s *Store) promote(theirs map[string]string, sync *Sync) error {
-	if err := s.leaveSharedID(theirs, sync); err != nil {
-		return err
-	}
 	ours, err := s.tips("refs/")
+	if err == nil && s.idShared(ours, theirs) {
+		ours, err = s.leaveID(ours, sync)
+	}
 	if err != nil {
 		return err
 	}
@@ -125,9 +139,14 @@ func (s *Store) promote(theirs map[string]string, sync *Sync) error {
 		case err != nil || commit.ID != to || !syncedRef.MatchString(name):
 			sync.problem("skipped %s of %s, which is no kstrl ref", name, sync.Remote)
 			continue
-		case s.leadsTo(to, ours[name]) || s.owns(name) && !lasting(name):
+		case s.owns(name) && !lasting(name):
 			continue
 		case s.leadsTo(ours[name], to):
+		case s.leadsTo(to, ours[name]):
+			continue
+		case name == leasesRef: // the remote alone decides them
+		case seatRef.MatchString(name): // it was taken over; what was written here goes on under an id of its own
+			batch.Move(path.Join(path.Dir(name), record.Short(ours[name])), "", ours[name])
 		case name == notesRef:
 			if to, err = s.mergeNotes(batch, ours[name], to); err != nil {
 				return err
@@ -169,18 +188,20 @@ func (s *Store) sealed(ref, tip string) bool {
 	return false
 }
 
-// leaveSharedID notices that someone else has written under this clone's id, as
-// an image of the same disk would. This clone's history then goes on under a new
-// id, and the old one becomes a stranger's.
-func (s *Store) leaveSharedID(theirs map[string]string, sync *Sync) error {
-	ours, err := s.tips("refs/")
-	shared := false
+// idShared reports whether someone else has written under this clone's id, as an
+// image of the same disk would.
+func (s *Store) idShared(ours, theirs map[string]string) bool {
 	for name, id := range theirs {
-		shared = shared || lasting(name) && s.owns(name) && !s.leadsTo(id, ours[name])
+		if lasting(name) && s.owns(name) && !s.leadsTo(id, ours[name]) {
+			return true
+		}
 	}
-	if err != nil || !shared {
-		return err
-	}
+	return false
+}
+
+// leaveID has this clone's history go on under a new id, and returns the refs as
+// they then are. The old id becomes a stranger's.
+func (s *Store) leaveID(ours map[string]string, sync *Sync) (map[string]string, error) {
 	id, batch := newWriter(), s.repo.Batch()
 	for name, tip := range ours {
 		if lasting(name) && s.owns(name) {
@@ -189,7 +210,10 @@ func (s *Store) leaveSharedID(theirs map[string]string, sync *Sync) error {
 		}
 	}
 	sync.problem("another clone writes under this clone's id, so this one is now %s", id)
-	return cmp.Or(batch.Apply(), s.setWriter(id))
+	if err := cmp.Or(batch.Apply(), s.setWriter(id)); err != nil {
+		return nil, err
+	}
+	return s.tips("refs/")
 }
 
 // mergeNotes gives each commit the lines that either side has for it.
@@ -227,7 +251,7 @@ func (s *Store) Push(ctx context.Context, remote string, attempts bool) (sync Sy
 	sync = Sync{Remote: remote, Fetched: []string{}, Pushed: []string{}, Problems: []string{}}
 	var tried map[string]string
 	for round := range pushTries {
-		theirs, fetchErr := s.fetch(ctx, &sync)
+		theirs, fetchErr := s.fetch(ctx, &sync, false)
 		if fetchErr != nil || err != nil && maps.Equal(theirs, tried) && round > 2 { // it was no race
 			return sync, cmp.Or(fetchErr, err)
 		}
@@ -240,47 +264,58 @@ func (s *Store) Push(ctx context.Context, remote string, attempts bool) (sync Sy
 }
 
 func (s *Store) push(ctx context.Context, sync *Sync, theirs map[string]string, attempts bool) error {
-	ours, err := s.tips("refs/")
-	if err != nil {
-		return err
+	history, notes, err := s.outgoing(theirs, attempts)
+	if err == nil {
+		err = s.send(ctx, sync, history, attempts)
 	}
-	var history, notes []git.Ref
+	if err == nil { // apart, so that a race for the notes cannot hold up the rest
+		err = s.send(ctx, sync, notes, false)
+	}
+	return err
+}
+
+// A transfer moves a remote's ref, provided that it has not moved since it was seen.
+type transfer struct{ ref, from, to string }
+
+// outgoing returns what a remote lacks, and the live refs that it no longer needs.
+func (s *Store) outgoing(theirs map[string]string, attempts bool) (history, notes []transfer, err error) {
+	ours, err := s.tips("refs/")
 	for _, name := range slices.Sorted(maps.Keys(ours)) {
-		private := strings.HasPrefix(name, localPrefix)
+		private, forward := strings.HasPrefix(name, localPrefix), transfer{name, theirs[name], ours[name]}
 		switch {
 		case ours[name] == theirs[name] || private && !attempts || !syncedRef.MatchString(name) || !s.leadsTo(theirs[name], ours[name]):
 		case name == notesRef:
-			notes = append(notes, git.Ref{Name: name, ID: ours[name]})
+			notes = append(notes, forward)
 		case lasting(name) || private || s.owns(name):
-			history = append(history, git.Ref{Name: name, ID: ours[name]})
+			history = append(history, forward)
 		}
 	}
 	for name, id := range theirs {
 		if strings.HasPrefix(name, livePrefix) && syncedRef.MatchString(name) && ours[name] == "" && s.sealed(name, id) {
-			history = append(history, git.Ref{Name: name})
+			history = append(history, transfer{name, id, ""})
 		}
 	}
+	return history, notes, err
+}
 
-	for _, refs := range [][]git.Ref{history, notes} { // apart, so that a race for the notes cannot hold up the rest
-		if refs == nil {
-			continue
-		}
-		flags := []string{"push", "--quiet", "--atomic", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"}
-		var specs []string
-		seen := s.repo.Batch()
-		for _, ref := range refs {
-			if specs = append(specs, ref.ID+":"+ref.Name); ref.ID == "" {
-				flags = append(flags, "--force-with-lease="+ref.Name+":"+theirs[ref.Name])
-			}
-			seen.Move(tracking(sync.Remote)+strings.TrimPrefix(ref.Name, "refs/"), theirs[ref.Name], ref.ID)
-		}
-		if err := s.repo.Transfer(ctx, attempts && refs[0].Name != notesRef, slices.Concat(flags, []string{"--end-of-options", sync.Remote}, specs)...); err != nil {
-			return fmt.Errorf("push to %s: %w\nCheck that you may write refs/kstrl/ there", sync.Remote, err)
-		}
-		for _, ref := range refs {
-			sync.Pushed = append(sync.Pushed, ref.Name)
-		}
-		_ = seen.Apply() // or the next fetch sees it
+// send makes the transfers in one push, all or none.
+func (s *Store) send(ctx context.Context, sync *Sync, transfers []transfer, hooks bool) error {
+	if len(transfers) == 0 {
+		return nil
 	}
+	flags := []string{"push", "--quiet", "--atomic", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"}
+	var specs []string
+	seen := s.repo.Batch()
+	for _, t := range transfers {
+		flags, specs = append(flags, "--force-with-lease="+t.ref+":"+t.from), append(specs, t.to+":"+t.ref)
+		seen.Move(tracking(sync.Remote)+strings.TrimPrefix(t.ref, "refs/"), t.from, t.to)
+	}
+	if err := s.repo.Transfer(ctx, hooks, slices.Concat(flags, []string{"--end-of-options", sync.Remote}, specs)...); err != nil {
+		return fmt.Errorf("push to %s: %w\nCheck that you may write these refs there", sync.Remote, err)
+	}
+	for _, t := range transfers {
+		sync.Pushed = append(sync.Pushed, t.ref)
+	}
+	_ = seen.Apply() // or the next fetch sees it
 	return nil
 }

@@ -2,6 +2,7 @@ package gitstore
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -10,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/cespare/xxhash/v2"
 )
 
 // The file .git/kstrl/writer has a line for each id that this clone has written
@@ -45,8 +48,52 @@ func (s *Store) owns(ref string) bool {
 	return slices.Contains(s.writers(), path.Base(ref))
 }
 
-// writer returns the id under which this clone writes, and makes one if needed.
-func (s *Store) writer() (id string, err error) {
+// A seat is a writer's id that workers take turns to use, so that refs grow with
+// the number of workers at one time, however many come and go. Others have written
+// under it, so no clone takes what a seat holds for its own.
+var seatRef = regexp.MustCompile(`^refs/kstrl/(?:log|receipts)/worker\d{6}$`)
+
+// The names of two locks, which no branch can have.
+const (
+	seatLock  = "a seat"
+	serveLock = "the queue"
+)
+
+// Seat returns the id of the nth seat.
+func Seat(n int) string { return fmt.Sprintf("worker%06d", n) }
+
+// Sit has this process write under a seat's id until leave is called.
+func (s *Store) Sit(seat string) (leave func(), err error) { return s.Hold(seatLock, seat) }
+
+// Serve reserves the clone for one worker until release is called, and returns a
+// name by which that worker knows the claims of the ones before it. The host is
+// part of it, since an image of a disk has the same id.
+func (s *Store) Serve() (worker string, release func(), err error) {
+	id, err := s.ownWriter()
+	if err != nil {
+		return "", nil, err
+	}
+	host, _ := os.Hostname()
+	worker = fmt.Sprintf("%s-%04x", id, xxhash.Sum64String(host)&0xffff)
+	if release, err = s.Hold(serveLock, worker); release == nil && s.Served() {
+		err = errors.New("this clone is already being served\nGive each worker a clone of its own")
+	}
+	return worker, release, err
+}
+
+// Served reports whether a worker is at work in this clone.
+func (s *Store) Served() bool { return s.holder(serveLock).pid != 0 }
+
+// writer returns the id under which this process writes.
+func (s *Store) writer() (string, error) {
+	if h := s.holder(seatLock); h.pid == os.Getpid() {
+		return h.run, nil
+	}
+	return s.ownWriter()
+}
+
+// ownWriter returns this clone's id, and makes one if needed.
+func (s *Store) ownWriter() (id string, err error) {
 	err = s.exclusively(func() error {
 		if ids := s.writers(); len(ids) > 0 {
 			id = ids[len(ids)-1]

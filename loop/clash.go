@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/git-kstrl/git-kstrl/gitstore/git"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/policy/plan"
 )
@@ -32,7 +33,11 @@ func (l *Loop) SendBack(clash Clash, stories []plan.Story) error {
 // carryOver gives the workspace as much of the work that clashed as merges
 // cleanly, and the brief the rest.
 func (l *Loop) carryOver(ctx context.Context) error {
-	if l.clash == nil {
+	if draft := l.Draft; draft.ID != "" {
+		l.Draft, l.brief.Outcome = git.Commit{}, "It was made in an earlier run, and stopped short. Your files hold what it left."
+		_, err := l.takeOver(ctx, draft)
+		return err
+	} else if l.clash == nil {
 		return l.scaffold(ctx)
 	}
 	work, err := l.Repo.Commit(l.clash.Work)
@@ -43,10 +48,7 @@ func (l *Loop) carryOver(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	merged, conflicts, err := l.Repo.Merge(l.Base, work)
-	if err == nil {
-		merged, err = l.Repo.Scratch(merged.Tree, l.Base.ID)
-	}
+	conflicts, err := l.takeOver(ctx, work)
 	if err != nil {
 		return err
 	}
@@ -61,8 +63,20 @@ func (l *Loop) carryOver(ctx context.Context) error {
 	l.brief.Feedback = append(slices.Clip(l.clash.Checks), record.Judged("merge", findings))
 	l.brief.Outcome = fmt.Sprintf("It was accepted, but then clashed with other components: %s. Your files now hold their work and as much of yours as merged cleanly; "+
 		"`git diff %s %s` shows all of yours. Make the whole work together, and claim again.", l.clash.Reason, record.Short(fork.ID), record.Short(work.ID))
-	_, err = l.restore(ctx, merged.ID)
-	return err
+	return nil
+}
+
+// takeOver gives the workspace the Base merged with other work, and returns the
+// paths in conflict, which stay as the Base has them.
+func (l *Loop) takeOver(ctx context.Context, work git.Commit) ([]string, error) {
+	merged, conflicts, err := l.Repo.Merge(l.Base, work)
+	if err == nil {
+		merged, err = l.Repo.Scratch(merged.Tree, l.Base.ID)
+	}
+	if err == nil {
+		_, err = l.restore(ctx, merged.ID)
+	}
+	return conflicts, err
 }
 
 // earlier returns the tree since which what is already delivered could meet a

@@ -34,6 +34,7 @@ type Loop struct {
 	Base      git.Commit       // its last step, or where it is to begin
 	Steps     []record.Receipt // that it has made, in this run or before
 	Past      *Past            // nil unless an earlier process began it
+	Draft     git.Commit       // if it has an ID: stopped work to go on from
 	Tolerant  bool             // its last step may leave failing tests that it inherited
 	Workspace *sensors.Site    // if nil, Run prepares one; Run releases it
 

@@ -39,6 +39,8 @@ type Config struct {
 	Judges
 	Confinement
 	Memory
+	Unattended
+	Sinks Sinks
 
 	ASCII bool
 
@@ -159,7 +161,7 @@ func (s Seconds) Duration() time.Duration {
 // Defaults returns the config of a repository that has none.
 func Defaults() *Config {
 	return &Config{
-		Agents: defaultAgents(), Judges: defaultJudges(), Memory: defaultMemory(),
+		Agents: defaultAgents(), Judges: defaultJudges(), Memory: defaultMemory(), Unattended: defaultUnattended(), Sinks: defaultSinks(),
 
 		PromptPath: "scripts/kstrl/prompt.md",
 		PlanPath:   "scripts/kstrl/prd.json",

@@ -72,8 +72,3 @@ func asStrict(name string, want, have any) bool {
 	number := func(value any) float64 { return reflect.ValueOf(value).Convert(reflect.TypeFor[float64]()).Float() }
 	return number(have) >= number(want)
 }
-
-// SkipReview turns review off, on the record.
-func (c *Config) SkipReview() {
-	c.ReviewMode, c.Given["factory.review_mode"] = ReviewSkip, Setting{Key: "factory.review_mode", Value: ReviewSkip, Source: "no plan"}
-}

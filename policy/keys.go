@@ -91,7 +91,7 @@ func (c *Config) keys() []key {
 		{name: "inbox.enabled", field: &c.Inbox},
 		{name: "inbox.snooze_hours", field: &c.SnoozeHours},
 	}
-	keys = slices.Concat(c.Agents.keys(), keys, c.Judges.keys(), c.Confinement.keys(), c.Memory.keys())
+	keys = slices.Concat(c.Agents.keys(), keys, c.Judges.keys(), c.Confinement.keys(), c.Memory.keys(), c.Unattended.keys(), c.Sinks.keys())
 	for _, check := range c.Checks {
 		prefix := "checks." + check.Name
 		keys = append(keys, key{name: prefix + ".command", field: &check.Command},
@@ -120,21 +120,10 @@ const (
 // and some of its keys.
 const (
 	unusedKeys = `
-factory       single_pr create_prs merge_timeout
-policy        deploy
-autonomy      enabled max_level
-inbox         open_item_cap notify_action_required
-intake_github enabled repo queued_label label_prefix max_items_per_sync default_priority comment_on_result dry_run
-intake_github timeout_seconds
-serve         poll_interval_seconds daily_budget_usd max_consecutive_poison caffeinate factory_timeout_seconds
-serve         allow_uncovered_cost
-queue         max_attempts lease_ttl_seconds
 feedforward   enabled module_map public_interfaces dependency_graph conventions max_context_tokens
 knowledge     enabled max_core_tokens max_dependency_tokens max_sibling_tokens distill_timeout_seconds distill_model
 knowledge     max_facts_per_distill dependency_scope
-evolution     enabled min_pattern_frequency lookback_runs auto_propose auto_apply_computational
-notify        on_complete on_first_failure on_inbox_item hook_timeout
-linear        enabled team_id token_env auth_mode api_url dry_run timeout_seconds min_request_interval`
+evolution     enabled min_pattern_frequency lookback_runs auto_propose auto_apply_computational`
 
 	meaninglessKeys = `
 run       sleep_seconds interactive
@@ -143,5 +132,7 @@ timeout   git_operation subprocess_default scheduler_backstop_margin
 factory   use_worktrees progress_log_enabled keep_worktrees_on_failure
 breaker   test_command test_timeout
 fixtures  snapshot_dir
+policy    deploy
+inbox     notify_action_required
 evolution journal_path experiments_path`
 )

@@ -41,6 +41,11 @@ func At(repo *git.Repo, base git.Commit, env []string, flags []Setting) (*Config
 	if repo.Edited(ConfigFile) {
 		return Load(repo.Root, env, flags)
 	}
+	return Committed(repo, base, env, flags)
+}
+
+// Committed returns the config of a commit, whatever the working tree has.
+func Committed(repo *git.Repo, base git.Commit, env []string, flags []Setting) (*Config, error) {
 	data, _ := repo.Blob(base.Tree + ":" + ConfigFile) // it may have none
 	data, err := input.Text(ConfigFile, data)
 	if err != nil {

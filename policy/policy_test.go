@@ -38,7 +38,7 @@ func TestAcceptanceNeedsEvidence(t *testing.T) {
 		assert.True(t, approved || e.ReviewMode != policy.ReviewHard)
 		assert.True(t, approved || slices.ContainsFunc(e.Checks, func(c record.Check) bool { return c.Command != "" && c.Status == record.Pass }))
 		assert.True(t, !e.Empty || e.Delivered && approved && e.Confirmed)
-		assert.Equal(t, e.ReviewMode != policy.ReviewSkip, e.WorthReviewing())
+		assert.True(t, e.WorthReviewing())
 	})
 }
 

@@ -41,6 +41,13 @@ func (c *Config) Overrides() []string {
 	return c.givenKeys(func(s Setting) bool { return !strings.HasPrefix(s.Source, ConfigFile) })
 }
 
+// Force sets a key on the record, as a flag would. The value must suit it.
+func (c *Config) Force(name string, value any, source string) {
+	keys := c.keys()
+	_ = keys[slices.IndexFunc(keys, func(k key) bool { return k.name == name })].set(fmt.Sprint(value))
+	c.Given[name] = Setting{Key: name, Value: value, Source: source}
+}
+
 func (c *Config) givenKeys(keep func(Setting) bool) []string {
 	var names []string
 	for name, setting := range c.Given {

@@ -130,8 +130,10 @@ func (s *Site) execute(ctx context.Context, t trial) (outcome, error) {
 		return outcome{}, err
 	}
 
-	got := outcome{trial: t, Results: session.Tests(), Known: output.Known,
-		Check: record.Check{Name: t.check.Name, Status: record.Pass, Command: s.meter.Secrets.Redact(t.check.Command), ExitCode: exit.Code, Took: record.Took(exit.Took)}}
+	got := outcome{
+		trial: t, Results: session.Tests(), Known: output.Known,
+		Name: t.check.Name, Status: record.Pass, Command: s.meter.Secrets.Redact(t.check.Command), ExitCode: exit.Code, Took: record.Took(exit.Took),
+	}
 	got.Whole = record.Finding{Rule: "exit-status", Message: fmt.Sprintf("`%s` exited with status %d", got.Command, exit.Code), Detail: strings.ReplaceAll(output.Excerpt, s.Dir+"/", "")}
 	if len(got.Results) == 0 && mayHaveTests(t.check) {
 		got.Results = s.foreignResults(ctx, log, t.check.Name)

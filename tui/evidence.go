@@ -138,7 +138,7 @@ const mostDiffRows = 100_000
 func (d *doc) diff(repo *git.Repo, r record.Receipt) {
 	var files []*gitdiff.File
 	err := git.ErrMissing
-	if objectID.MatchString(r.Base) && objectID.MatchString(r.Tree) {
+	if r.Base = cmp.Or(r.Origin, r.Base); objectID.MatchString(r.Base) && objectID.MatchString(r.Tree) {
 		files, err = repo.Diff(r.Base, r.Tree)
 	}
 	whole := faint.f("See all of it with: git diff %s %s", record.Short(r.Base), record.Short(r.Tree))

@@ -115,9 +115,9 @@ func (t *terminal) act(change func()) {
 	if d != nil && len(d.fields) > 0 {
 		current = &d.fields[d.at]
 	}
-	switch was := t.editing; {
-	case current == was:
-	case current == nil:
+	switch current {
+	case t.editing:
+	case nil:
 		t.editing, t.input = nil, nil
 		t.app.SetRoot(nothing(), false)
 	default:

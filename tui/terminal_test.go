@@ -44,7 +44,7 @@ func (s *shop) simulate(t testing.TB, options Options) *simulation {
 	screen.SetSize(80, 24)
 	options.Repo, options.Store = s.repo, gitstore.Open(s.repo)
 	go func() { screen.ended <- show(ctx, screen, options); close(screen.ended) }()
-	t.Cleanup(func() { stop(); <-screen.ended })
+	t.Cleanup(func() { stop(); assert.NoError(t, <-screen.ended) })
 	return screen
 }
 
@@ -56,7 +56,7 @@ func (s *simulation) Show() {
 	for y := range 24 {
 		for x := 0; x < 80; {
 			cell, style, width := s.Get(x, y)
-			colour, _, _ := style.Decompose() //nolint:staticcheck // tcell 2 has no other way to ask
+			colour, _, _ := style.Decompose()
 			s.coloured = s.coloured || colour != tcell.ColorDefault
 			text.WriteString(cell)
 			x += max(width, 1)

@@ -73,6 +73,18 @@ type Signature struct {
 	Signer, Key string
 }
 
+// Trusted reports whether a signature is good, and by a key that git trusts or
+// that allowedSigners names.
+func (s Signature) Trusted(allowedSigners []byte) bool {
+	return s.Status == "G" || s.Listed(allowedSigners)
+}
+
+// Listed reports whether a signature is good, and by a key that allowedSigners names.
+func (s Signature) Listed(allowedSigners []byte) bool {
+	ssh := strings.HasPrefix(s.Key, "SHA256:") // which git itself looks up in the list
+	return ssh && s.Status == "G" || (s.Status == "G" || s.Status == "U") && s.Key != "" && slices.Contains(strings.Fields(string(allowedSigners)), s.Key)
+}
+
 // Signature checks a commit. SSH keys are trusted if allowedSigners lists them,
 // and GPG keys if the operator's keyring trusts them.
 func (r *Repo) Signature(commit string, allowedSigners []byte) (Signature, error) {

@@ -57,6 +57,9 @@ func Digest(value any) string {
 	return fmt.Sprintf("sha256:%x", hash.Sum(nil))
 }
 
+// Key returns a short name for some values, which is the same wherever it is made.
+func Key(values ...any) string { return Digest(values)[len("sha256:"):][:16] }
+
 // Millis is a duration, stored in milliseconds.
 type Millis int64
 

@@ -78,3 +78,15 @@ func Count(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %s", n, noun)
 }
+
+// Fenced returns text as a block of Markdown in which nothing is markup or a mention.
+func Fenced(text string) string {
+	fence := "```"
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	return fence + "text\n" + strings.TrimRight(Plain(text), "\n") + "\n" + fence + "\n"
+}
+
+// Code is Fenced for a few words within a line.
+func Code(text string) string { return "`" + strings.ReplaceAll(Line(text, 200), "`", "'") + "`" }

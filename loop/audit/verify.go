@@ -194,8 +194,7 @@ func (v *verifier) examine(r gitstore.Stored) Result {
 
 	signature, _ := v.repo.Signature(r.Object, v.signers)
 	result.Signature = cmp.Or(map[string]string{"G": "valid", "U": "valid", "N": "unsigned", "E": "unchecked"}[signature.Status], "bad")
-	listed := result.Signature == "valid" && signature.Key != "" && slices.Contains(strings.Fields(string(v.signers)), signature.Key)
-	if result.Signer = cmp.Or(signature.Signer, signature.Key); signature.Status == "G" || listed {
+	if result.Signer = cmp.Or(signature.Signer, signature.Key); signature.Trusted(v.signers) {
 		result.Trust = "trusted"
 	} else if v.RequireSigners {
 		result.Trust = "untrusted"
@@ -233,10 +232,8 @@ func (v *verifier) explain(commit git.Commit) Result {
 		return Result{Status: "missing", Binding: "missing", Detail: "no accepted receipt has this tree; `git kstrl fetch` brings a remote's"}
 	}
 	result := Result{Status: "stale", Binding: "stale", Receipt: r.ID, Detail: "the tree has changed since it was judged"}
-	if len(commit.Parents) == 1 {
-		if files, err := v.repo.Diff(commit.Parents[0], commit.ID); err == nil && git.PatchID(files) == r.Patch {
-			result.Binding, result.Detail = "patch-matches", "the patch matches, but the tree needs measuring again: `git kstrl accept`"
-		}
+	if samePatch(v.repo, commit, r) {
+		result.Binding, result.Detail = "patch-matches", "the patch matches, but the tree needs measuring again: `git kstrl accept`"
 	}
 	return result
 }

@@ -40,7 +40,7 @@ func (j *Job) prepareSubmission(ctx context.Context) (err error) {
 	source := cmp.Or(j.plan.Source, j.Config.PlanPath)
 	j.lanes, l.Scope = []*lane{l}, l.Scope.With(j.inWorkspace(source, source), j.Config.Progress(source))
 	if len(l.Component.Stories) == 0 {
-		j.Config.SkipReview()
+		j.Config.Force("factory.review_mode", policy.ReviewSkip, "no plan")
 	}
 	team.Env = confine.AgentEnv(j.Env)
 	if err := j.chooseJudges(ctx); err != nil {

@@ -4,26 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path"
-	"strings"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/loop"
-	"github.com/git-kstrl/git-kstrl/policy/plan"
 	"github.com/git-kstrl/git-kstrl/review"
 )
-
-// specFormat marks a plan that is made from its first document, a spec.
-const specFormat = "spec"
-
-func (j *Job) specPlan() plan.Plan {
-	name := path.Base(strings.TrimSuffix(j.Spec.Path, "/spec.md")) // a folder of that kind is named for its feature
-	project := cmp.Or(j.Project, plan.Slug(strings.TrimSuffix(name, path.Ext(name))))
-	return plan.Plan{
-		Header: record.Current, Title: record.Line(project, 200), Branch: plan.BranchFor(project),
-		Format: specFormat, Documents: []plan.Document{j.Spec}, Components: []plan.Component{},
-	}
-}
 
 // decompose has the architect audit the spec, and makes its answer the run's plan.
 func (j *Job) decompose(ctx context.Context) (record.State, string, error) {
@@ -54,6 +39,7 @@ func (j *Job) decompose(ctx context.Context) (record.State, string, error) {
 	}
 	j.plan.Components = design.Components
 	j.pinPlan()
+	j.sinks.Follow(j.plan)
 	if err := j.openLanes(); err != nil {
 		return record.Interrupted, "", err
 	}

@@ -15,6 +15,8 @@ import (
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/loop"
 	"github.com/git-kstrl/git-kstrl/loop/agent"
+	"github.com/git-kstrl/git-kstrl/loop/audit"
+	"github.com/git-kstrl/git-kstrl/loop/sink"
 	"github.com/git-kstrl/git-kstrl/policy"
 	"github.com/git-kstrl/git-kstrl/policy/confine"
 	"github.com/git-kstrl/git-kstrl/policy/plan"
@@ -40,6 +42,7 @@ type Request struct {
 
 	Base     git.Commit // by default the plan's base branch, or HEAD
 	Foreign  bool       // take the prompt, guides and notes from Base, not from the checkout
+	Draft    git.Commit // stopped work on the same branch, from which a single component goes on
 	Advice   string     // from people, for every brief
 	Attended bool       // someone is there to answer a checkpoint
 	Holdout  string     // a folder
@@ -63,6 +66,7 @@ type Job struct {
 	id      string
 	secrets *secret.Scanner
 	pool    *git.Pool
+	sinks   *sink.Set
 	setting loop.Setting
 	desk    loop.Desk // what all components' desks have in common
 
@@ -106,6 +110,12 @@ func (j *Job) prepare(ctx context.Context) (err error) {
 	if j.Submission != nil {
 		return j.prepareSubmission(ctx)
 	}
+	if j.Config.Autonomy {
+		level := audit.Level(j.Repo, j.setting.Store, j.Config)
+		if !j.Config.KeepTo(level) && j.Spec.Text != "" && !j.PlanOnly {
+			return fmt.Errorf("at autonomy level %d, a person sees a plan before it is built\nRun `git kstrl decompose`, and build or queue its manifest", level)
+		}
+	}
 	if j.Resumption != nil {
 		return j.prepareResumption(ctx)
 	}
@@ -136,7 +146,7 @@ func (j *Job) finished() bool {
 }
 
 // planned is false while the plan is only a spec.
-func (j *Job) planned() bool { return len(j.plan.Components) > 0 || j.plan.Format != specFormat }
+func (j *Job) planned() bool { return len(j.plan.Components) > 0 || j.plan.Format != plan.Spec }
 
 // Run does the work and seals the run. With an error, the run is interrupted.
 // A plan with no open story is accepted as it stands, and leaves no record.
@@ -147,6 +157,11 @@ func (j *Job) Run(ctx context.Context) (record.Run, error) {
 			Header: j.plan.Header, State: record.Accepted, Reason: "no story is open",
 			Title: start.Title, Branch: start.Branch, Base: start.Base, Components: start.Components,
 		}, nil
+	}
+	j.sinks = sink.Open(j.Config.Sinks, sink.Place{Dir: j.Repo.Root, Env: j.Env, Record: j.setting.Store.Deliveries(), Redact: j.secrets.Redact})
+	defer j.sinks.Close(ctx)
+	if j.sinks.Follow(j.plan); j.Resumption != nil {
+		j.sinks.GoOnFrom(j.Resumption.Run)
 	}
 	if err := j.openJournal(start); err != nil {
 		return record.Run{}, err
@@ -234,10 +249,10 @@ func (j *Job) bounds() string {
 func (j *Job) openJournal(start record.Start) (err error) {
 	s := &j.setting
 	if j.Resumption != nil {
-		s.Journal, err = s.Store.Reopen(j.Resumption.Run, j.past, j.secrets.Redact, j.Watcher.Event)
+		s.Journal, err = s.Store.Reopen(j.Resumption.Run, j.past, j.secrets.Redact, j.observe)
 		return err
 	}
-	if s.Journal, err = s.Store.Begin(start, j.plan, j.secrets.Redact, j.Watcher.Event); err == nil {
+	if s.Journal, err = s.Store.Begin(start, j.plan, j.secrets.Redact, j.observe); err == nil {
 		s.Journal.Keep(pinnedConfig, j.Config.Pinned())
 		s.Journal.KeepJSON(pinnedDesk, j.desk)
 	}
@@ -253,6 +268,11 @@ func (j *Job) share(ctx context.Context) {
 		}
 		j.Watcher.Event(record.Event{Kind: record.Notice, Text: j.secrets.Redact(text)})
 	}
+}
+
+func (j *Job) observe(e record.Event) {
+	j.sinks.Event(e)
+	j.Watcher.Event(e)
 }
 
 func (j *Job) watch(e agent.Event) {

@@ -73,6 +73,8 @@ func (j *Job) openLane(c plan.Component, steps []record.Receipt) (l *lane, err e
 	}
 	if j.trained() {
 		err = j.branchOff(l)
+	} else {
+		l.Draft = j.Draft
 	}
 	if err == nil && j.Resumption != nil {
 		j.recall(l)

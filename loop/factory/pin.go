@@ -70,7 +70,7 @@ func (j *Job) readPlan() (plan.Plan, error) {
 	case j.Task != "":
 		return plan.FromTask(j.Task, j.secrets.Redact(j.Task)), nil
 	case j.Spec.Text != "":
-		return j.specPlan(), nil
+		return plan.FromSpec(j.Spec, j.Project), nil
 	}
 	name := j.Config.PlanPath
 	p, err := plan.Load(j.Repo.Root, name)

@@ -11,6 +11,7 @@ import (
 	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/loop/agent"
+	"github.com/git-kstrl/git-kstrl/loop/sink"
 	"github.com/git-kstrl/git-kstrl/policy"
 	"github.com/git-kstrl/git-kstrl/policy/confine"
 	"github.com/git-kstrl/git-kstrl/sensors"
@@ -60,7 +61,7 @@ func (p Project) Exams() []Exam {
 			return p.readiness(ctx, a, err)
 		}})
 	}
-	return append(exams, Exam{"checks", p.checks}, Exam{"sandbox", p.sandbox}, Exam{"signing", p.signing}, Exam{"disk", p.disk}, Exam{"store", p.health})
+	return append(exams, Exam{"checks", p.checks}, Exam{"sandbox", p.sandbox}, Exam{"signing", p.signing}, Exam{"disk", p.disk}, Exam{"store", p.health}, Exam{"sinks", p.sinks})
 }
 
 // Diagnose makes exams side by side.
@@ -160,4 +161,11 @@ func (p Project) health(context.Context) (string, error) {
 		return "", warn("%s\nFetch from a clone that has it whole, or upgrade git-kstrl", h.Unreadable[0])
 	}
 	return record.Count(h.Runs, "run") + ", " + record.Count(h.Receipts, "receipt"), nil
+}
+
+func (p Project) sinks(context.Context) (string, error) {
+	if failing := sink.Failing(p.Store.Deliveries()); len(failing) > 0 {
+		return "", warn("the last delivery to %s failed: %s\nEvery one is in %s", failing[0].Sink, failing[0].Reason, p.Store.Deliveries())
+	}
+	return "none is failing", nil
 }

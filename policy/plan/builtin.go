@@ -38,6 +38,21 @@ func Pursue(goal Goal, public string) Plan {
 	return p
 }
 
+// ForIssue returns the plan of one story that resolves an issue.
+func ForIssue(number int, title, body string) Plan {
+	title = record.Line(title, 200)
+	story := Story{ID: fmt.Sprint("issue-", number), Title: title, Description: record.Clip(body, 64<<10), Criteria: []string{"What the issue asks for is done: " + title}, Priority: 1}
+	p := single(title, fmt.Sprint("kstrl/issue-", number), Component{Stories: []Story{story}})
+	p.Issue = number
+	return p
+}
+
+// Repair returns the plan of the nth story that mends what was found in a branch's pull request.
+func Repair(branch string, n int, criteria []string, details string) Plan {
+	story := Story{ID: fmt.Sprint("repair-", n), Title: "Mend what the pull request's checks and reviewers found", Description: details, Criteria: criteria, Priority: 1}
+	return single("Repair "+branch, branch, Component{Stories: []Story{story}})
+}
+
 // Feature returns a plan with a study of the code before all its work. If gated,
 // a person reads the study first.
 func Feature(p Plan, gated bool) (Plan, error) {

@@ -20,6 +20,8 @@ type Plan struct {
 	Format     string      `json:"format,omitempty"`
 	Documents  []Document  `json:"documents,omitempty"` // the most important first
 	Components []Component `json:"components"`
+	Issue      int         `json:"issue,omitempty"`    // the one that asks for it
+	Labelled   bool        `json:"labelled,omitempty"` // by a label, so that its text may be a stranger's
 	Goal       *Goal       `json:"goal,omitempty"`
 }
 

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,9 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/git-kstrl/git-kstrl/gitstore/record"
 )
 
 // ManifestPath is where a decomposed spec is saved.
@@ -36,6 +40,16 @@ func ReadSpec(root, name string) (Document, error) {
 		err = fmt.Errorf("%s is over the limit of %d KiB for a spec\nSplit it, and run the parts one after another", f.name, maxSpec>>10)
 	}
 	return Document{Path: f.name, Text: string(text)}, err
+}
+
+// Spec is the format of a plan that is made from its first document.
+const Spec = "spec"
+
+// FromSpec returns a plan with no component yet. If the project has no name, it is the file's.
+func FromSpec(spec Document, project string) Plan {
+	name := path.Base(strings.TrimSuffix(spec.Path, "/spec.md")) // a folder of that kind is named for its feature
+	project = cmp.Or(project, Slug(strings.TrimSuffix(name, path.Ext(name))))
+	return Plan{Header: record.Current, Title: record.Line(project, 200), Branch: BranchFor(project), Format: Spec, Documents: []Document{spec}, Components: []Component{}}
 }
 
 // PreferManifest returns the saved manifest if there is one, and else the other plan.
