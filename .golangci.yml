@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [agents, stress, unattended]
+  build-tags: [agents, retrieval, stress, unattended]
 
 formatters:
   enable: [gofmt, goimports]

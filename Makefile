@@ -3,7 +3,7 @@ AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini
 LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 export RAPID_SEED ?= 1
 
-.PHONY: build demo docs picture test test-agents test-stress test-unattended lint bench
+.PHONY: build demo docs picture test test-agents test-stress test-unattended lint retrieval bench
 
 build:
 	go build -o bin/git-kstrl ./cmd/git-kstrl
@@ -55,6 +55,10 @@ lint: $(TOOLS)/golangci-lint
 
 $(TOOLS)/golangci-lint:
 	GOBIN=$(TOOLS) go install $(LINTER)
+
+# How many of the files that real commits changed the context names. REPOS is any clones, with spaces between them.
+retrieval:
+	go test -tags retrieval ./loop/brief/atlas -run TestRetrieval -count 1 -timeout 0 -v -repos '$(abspath $(or $(REPOS),.))' $(RETRIEVAL_FLAGS)
 
 bench:
 	go test ./cmd ./sensors ./tui -timeout 1h -run '^$$' -bench . -benchtime 10x

@@ -48,13 +48,15 @@ type grammar struct {
 	Calibrate  calibrateCmd  `cmd:"" group:"Work" help:"Measure the judges on planted defects and clean diffs."`
 	Inbox      inboxCmd      `cmd:"" group:"Work" help:"Decide on work that is held for a person."`
 
-	Dash   dashCmd   `cmd:"" group:"Inspect" help:"Open a run's board. With no command at all, the console opens on every run."`
-	Status statusCmd `cmd:"" group:"Inspect" help:"Say where a run stands."`
-	Runs   runsCmd   `cmd:"" group:"Inspect" help:"List runs, newest first."`
-	Show   showCmd   `cmd:"" group:"Inspect" help:"Show a receipt, or the attempts of a run."`
-	Events eventsCmd `cmd:"" group:"Inspect" help:"Print a run's events."`
-	Why    whyCmd    `cmd:"" group:"Inspect" help:"Follow a line to its story, attempts, checks and cost."`
-	Report reportCmd `cmd:"" group:"Inspect" help:"Sum up the runs."`
+	Dash    dashCmd    `cmd:"" group:"Inspect" help:"Open a run's board. With no command at all, the console opens on every run."`
+	Status  statusCmd  `cmd:"" group:"Inspect" help:"Say where a run stands."`
+	Runs    runsCmd    `cmd:"" group:"Inspect" help:"List runs, newest first."`
+	Show    showCmd    `cmd:"" group:"Inspect" help:"Show a receipt, or the attempts of a run."`
+	Events  eventsCmd  `cmd:"" group:"Inspect" help:"Print a run's events."`
+	Why     whyCmd     `cmd:"" group:"Inspect" help:"Follow a line to its story, attempts, checks and cost."`
+	Context contextCmd `cmd:"" group:"Inspect" help:"Show the files, symbols and tests that a task most likely touches."`
+	Evolve  evolveCmd  `cmd:"" group:"Inspect" help:"Turn failures that recur into lessons, and measure what helps."`
+	Report  reportCmd  `cmd:"" group:"Inspect" help:"Sum up the runs."`
 
 	Push    pushCmd    `cmd:"" group:"Share" help:"Push runs, receipts and notes. Branches are yours to push."`
 	Fetch   fetchCmd   `cmd:"" group:"Share" help:"Fetch runs, receipts and notes."`

@@ -15,6 +15,8 @@ import (
 const (
 	Calibrations = "calibrations"
 	Transitions  = "autonomy"
+	Facts        = "facts"
+	Lessons      = "lessons"
 )
 
 // File adds records to a folder of this clone's log, by name, in one commit.

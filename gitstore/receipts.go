@@ -100,6 +100,16 @@ func (s *Store) Receipts(texts ...string) ([]Stored, error) {
 	return slices.DeleteFunc(all, func(r Stored) bool { return r.Object == "" }), err
 }
 
+// ReceiptsOf returns those of a run that can be read.
+func (s *Store) ReceiptsOf(run record.Run) (receipts []record.Receipt) {
+	for _, d := range run.Receipts {
+		if r, err := s.readReceipt(d.Object); err == nil {
+			receipts = append(receipts, r)
+		}
+	}
+	return receipts
+}
+
 func (s *Store) readReceipt(commit string) (record.Receipt, error) {
 	return read[record.Receipt](s.repo, commit+":receipt.json", "the receipt in "+record.Short(commit))
 }

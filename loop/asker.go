@@ -8,6 +8,7 @@ import (
 
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/loop/agent"
+	"github.com/git-kstrl/git-kstrl/policy"
 	"github.com/git-kstrl/git-kstrl/policy/confine"
 	"github.com/git-kstrl/git-kstrl/review"
 	"github.com/git-kstrl/git-kstrl/sensors"
@@ -68,7 +69,8 @@ func (a *asker) Ask(ctx context.Context, q review.Question) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		switch t, err := a.call(ctx, judge, q); {
+		t, err := a.call(ctx, judge, q)
+		switch l.Team.report(judge, t.Fault, l.Config.RetryDelay.Duration()); {
 		case err != nil || ctx.Err() != nil:
 			return nil, cmp.Or(err, context.Cause(ctx))
 		case t.Exit.TimedOut:
@@ -86,10 +88,11 @@ func (a *asker) Ask(ctx context.Context, q review.Question) ([]byte, error) {
 
 func (a *asker) call(ctx context.Context, judge agent.Agent, q review.Question) (turn, error) {
 	l := a.loop
-	req := l.request(q.Role, l.Config.ReviewTimeout.Duration())
-	if q.Role == review.SecurityName {
-		req.Timeout = l.Config.SecurityTimeout.Duration()
+	timeout, special := map[string]policy.Seconds{review.SecurityName: l.Config.SecurityTimeout, review.DistillerName: l.Config.Knowledge.Timeout}[q.Role]
+	if !special {
+		timeout = l.Config.ReviewTimeout
 	}
+	req := l.request(q.Role, timeout.Duration())
 	req.Instructions, req.Prompt, req.Nonce, req.Schema = q.Instructions, q.Prompt, q.Nonce, q.Schema
 	if req.Cell = l.Meter.Cells.For(confine.Agent, nil); judge.Profile().Command != "" {
 		req.Dir, req.Cell = a.site.Dir, a.site.Cell(confine.Agent)
@@ -98,7 +101,6 @@ func (a *asker) call(ctx context.Context, judge agent.Agent, q review.Question) 
 	if err != nil {
 		return t, err
 	}
-	l.Team.report(judge, t.Fault, l.Config.RetryDelay.Duration())
 
 	a.mu.Lock()
 	a.calls++

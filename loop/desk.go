@@ -16,6 +16,7 @@ import (
 type Desk struct {
 	PlanPath, ProgressPath, MapPath string
 	Template                        string
+	Standing                        string // feedback
 	Guides                          []brief.Guide
 	Progress                        string // the notes so far
 

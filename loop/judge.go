@@ -162,6 +162,7 @@ func (l *Loop) receipt(c candidate, m sensors.Measurement) record.Receipt {
 	if r.Refusals = l.Journal.Run().Component(l.Component.ID).Refusals; c.asIs != "" {
 		r.Title, r.Commit = record.Line(c.asIs, 200), c.commit.ID
 	}
+	l.account(&r, c)
 	for _, story := range c.claims {
 		r.Stories = append(r.Stories, story.Ref())
 	}

@@ -26,6 +26,7 @@ type Loop struct {
 	Setting
 
 	Component plan.Component
+	Upstream  []string // the components whose facts it gets in full
 	Desk      Desk
 	Scope     policy.Scope
 	Bounds    policy.Bounds
@@ -61,6 +62,7 @@ type Setting struct {
 	Config    *policy.Config
 	Pins      record.Pins
 	Team      *Team
+	Memory    *Memory
 	Holdout   sensors.Holdout
 	Inbox     []record.Item
 	Documents []plan.Document
@@ -82,6 +84,7 @@ type step struct {
 	trend     policy.Trend
 	rung      int // of the ladder
 	diagnosed bool
+	charted   bool // the brief has its context
 }
 
 // A stop ends a component without a fault.

@@ -21,14 +21,15 @@ const (
 // A Team is the agents of a run, and what they have in common: a usage limit
 // that one component meets holds for all. It is safe for concurrent use.
 type Team struct {
-	Engineer agent.Agent
-	Reviewer agent.Agent // nil if review is skipped
-	Security agent.Agent // likewise
-	Choice   string      // why that reviewer
-	Fallback []agent.Agent
-	Ladder   []agent.Agent
-	Racers   []agent.Agent
-	Env      []string
+	Engineer  agent.Agent
+	Reviewer  agent.Agent // nil if review is skipped
+	Security  agent.Agent // likewise
+	Distiller agent.Agent // nil if there is none to be had
+	Choice    string      // why that reviewer
+	Fallback  []agent.Agent
+	Ladder    []agent.Agent
+	Racers    []agent.Agent
+	Env       []string
 
 	mu     sync.Mutex
 	asked  int                // calls to judges

@@ -94,6 +94,7 @@ func (l *Loop) writeBrief() error {
 	b.Template, b.Guides, b.Notes, b.Scope = l.Desk.Template, l.Desk.Guides, l.Desk.Progress, l.Scope
 	b.Description, b.Documents, b.Stories, b.Refused = l.Component.Description, l.Documents, l.briefed(), l.tally.Refused
 	l.require(nil)
+	l.remember()
 	if b.Checks, b.Fixtures = l.Meter.Checks(), l.Config.Fixtures && len(l.Component.Fixtures) > 0; l.Config.Quality.Critique {
 		b.Critique = l.Config.Quality.CritiqueBullets
 	}

@@ -22,7 +22,7 @@ func (c *Config) Authority() []string {
 	if c.Envelope.Enabled {
 		paths = append(paths, c.Envelope.Protected...)
 	}
-	named := []string{c.PromptPath}
+	named := []string{c.PromptPath, c.FeedbackPath}
 	for _, p := range c.Preparation {
 		named = append(named, p.From)
 	}

@@ -233,6 +233,6 @@ func (c *Config) Progress(planPath string) string {
 
 // OwnFiles lists the files in which a person instructs kstrl.
 func (c *Config) OwnFiles() []string {
-	files := []string{ConfigFile, c.PlanPath, c.Progress(c.PlanPath), c.PromptPath, c.MapPath}
+	files := []string{ConfigFile, c.PlanPath, c.Progress(c.PlanPath), c.PromptPath, c.MapPath, c.FeedbackPath}
 	return slices.DeleteFunc(files, func(file string) bool { return !filepath.IsLocal(file) })
 }

@@ -97,35 +97,18 @@ func (c *Config) keys() []key {
 		keys = append(keys, key{name: prefix + ".command", field: &check.Command},
 			key{name: prefix + ".paths", field: &check.Paths}, key{name: prefix + ".format", field: &check.Format})
 	}
-	for _, idle := range []struct{ note, table string }{{Unused, unusedKeys}, {Meaningless, meaninglessKeys}} {
-		for line := range strings.Lines(strings.TrimSpace(idle.table)) {
-			words := strings.Fields(line)
-			for _, name := range words[1:] {
-				if name = words[0] + "." + name; !slices.ContainsFunc(keys, func(k key) bool { return k.name == name }) {
-					keys = append(keys, key{name: name, note: idle.note})
-				}
-			}
+	for line := range strings.Lines(strings.TrimSpace(meaninglessKeys)) {
+		words := strings.Fields(line)
+		for _, name := range words[1:] {
+			keys = append(keys, key{name: words[0] + "." + name, note: "means nothing in git kstrl"})
 		}
 	}
 	return keys
 }
 
-// Why a key that is accepted has no effect.
-const (
-	Unused      = "no effect in this version"
-	Meaningless = "means nothing in git kstrl"
-)
-
-// The keys of the Python kstrl that change nothing here. Each line is a section
-// and some of its keys.
-const (
-	unusedKeys = `
-feedforward   enabled module_map public_interfaces dependency_graph conventions max_context_tokens
-knowledge     enabled max_core_tokens max_dependency_tokens max_sibling_tokens distill_timeout_seconds distill_model
-knowledge     max_facts_per_distill dependency_scope
-evolution     enabled min_pattern_frequency lookback_runs auto_propose auto_apply_computational`
-
-	meaninglessKeys = `
+// meaninglessKeys are the keys of the Python kstrl that have nothing to act on
+// here. Each line is a section and some of its keys.
+const meaninglessKeys = `
 run       sleep_seconds interactive
 git       auto_checkout
 timeout   git_operation subprocess_default scheduler_backstop_margin
@@ -135,4 +118,3 @@ fixtures  snapshot_dir
 policy    deploy
 inbox     notify_action_required
 evolution journal_path experiments_path`
-)

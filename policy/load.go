@@ -75,7 +75,11 @@ func Parse(data []byte, env []string, flags []Setting) (*Config, error) {
 		}
 	}
 	for _, setting := range append(given, flags...) {
-		k := keys[slices.IndexFunc(keys, func(k key) bool { return k.name == setting.Key })]
+		i := slices.IndexFunc(keys, func(k key) bool { return k.name == setting.Key })
+		if i < 0 {
+			return nil, fmt.Errorf("%s: there is no key %s\nSee them all with `git kstrl config show`", setting.Source, record.Line(setting.Key, 80))
+		}
+		k := keys[i]
 		if err := k.set(setting.Value); err != nil {
 			return nil, fmt.Errorf("%s: %s cannot be %s\nMake it %w", setting.Source, k.name, record.Line(Literal(setting.Value), 60), err)
 		}

@@ -39,8 +39,8 @@ func (c *Checkout) Release() { _ = c.lock.Close() }
 
 // A File is an entry of a tree.
 type File struct {
-	Path, ID  string
-	Submodule bool
+	Path, ID        string
+	Submodule, Link bool
 }
 
 // Files lists a tree in full.
@@ -49,7 +49,7 @@ func (r *Repo) Files(tree string) ([]File, error) {
 	var files []File
 	for _, entry := range splitNul(out) {
 		meta, name, _ := strings.Cut(entry, "\t")
-		files = append(files, File{Path: name, ID: meta[len(meta)-40:], Submodule: strings.HasPrefix(meta, "160000")})
+		files = append(files, File{Path: name, ID: meta[len(meta)-40:], Submodule: strings.HasPrefix(meta, "160000"), Link: strings.HasPrefix(meta, "120000")})
 	}
 	return files, err
 }

@@ -71,3 +71,24 @@ func writeFile(path, content string) error {
 	}
 	return os.WriteFile(path, []byte(content), 0o600)
 }
+
+// Borrow makes a clone at dir with a commit checked out. It has the repository's
+// objects and the files that .worktreeinclude names, and none of its history of runs.
+func (r *Repo) Borrow(dir, commit string) (*Repo, error) {
+	for _, args := range [][]string{{"clone", "--quiet", "--shared", "--no-checkout", r.Common, dir}, {"-C", dir, "checkout", "--quiet", "--detach", commit}} {
+		cmd := r.command(context.Background(), args...)
+		cmd.Env = Unbound(cmd.Env)
+		if _, err := output(cmd); err != nil {
+			return nil, err
+		}
+	}
+	included, err := r.Included()
+	for _, name := range included {
+		data, readErr := os.ReadFile(filepath.Join(r.Root, name))
+		err = errors.Join(err, readErr, writeFile(filepath.Join(dir, name), string(data)))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return Open(dir)
+}

@@ -60,7 +60,9 @@ type Receipt struct {
 	Refusals  int               `json:"refusals,omitempty"` // the engineer's, in all the component's turns
 	Review    *Review           `json:"review,omitempty"`
 	Security  Agent             `json:"security_reviewer,omitzero"`
-	Usage     Usage             `json:"usage"` // since the previous receipt
+	Uptake    []Uptake          `json:"uptake,omitempty"`
+	Lessons   []string          `json:"lessons,omitempty"` // the ids of those in the brief
+	Usage     Usage             `json:"usage"`             // since the previous receipt
 }
 
 // Merged is one component's part in a merge.
@@ -209,6 +211,7 @@ func (r Receipt) Facts() [][]string {
 		{"Reviewer:", r.reviewer()},
 		{"Security:", r.Security.String()},
 		{"Approved:", approval},
+		{"Lessons:", strings.Join(r.Lessons, " ")},
 		{"Cost:", r.Usage.String()},
 	}, func(fact []string) bool { return fact[1] == "" })
 }

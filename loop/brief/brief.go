@@ -43,6 +43,11 @@ type Brief struct {
 	Fixtures                        bool
 	Critique                        int // how many bullets of self-critique are required
 
+	Lessons  []string
+	Standing string // the operator's feedback
+
+	Context   string // on the code that the stories are about
+	Knowledge Knowledge
 	Stories   []plan.Story // one, unless several are to be done again together
 	Notes     string
 	Outcome   string // of the last attempt
@@ -75,11 +80,14 @@ func (b Brief) String() string {
 	for _, document := range b.Documents {
 		section("# The plan's document "+record.Line(document.Path, 200)+"\n\n", record.Clip(document.Text, maxGuide))
 	}
+	section("# Lessons from earlier runs\n\n", record.Indent(strings.Join(b.Lessons, "\n"), "- "))
 	var notes strings.Builder
 	for _, story := range b.Stories {
 		section("# Your story\n\n", describe(story))
 		notes.WriteString(story.Notes + "\n")
 	}
+	section("# Where to look\n\n", b.Context)
+	section("# Facts about the code, as a model noted them\n\n", b.Knowledge.String())
 	section("# Notes from earlier turns\n\n", record.Tail(notes.String(), maxNotes)+"\n"+record.Tail(b.Notes, maxNotes))
 	section("# What happened to the last attempt\n\n", b.feedback())
 	section("# What the last turn was not permitted to do\n\n", strings.Join(b.Refused, "\n"))
@@ -87,6 +95,7 @@ func (b Brief) String() string {
 	for _, words := range b.Words {
 		section("# From a person\n\n", words)
 	}
+	section("# Standing feedback\n\n", record.Clip(b.Standing, maxGuide))
 	return defuse(strings.ReplaceAll(w.String(), "\r\n", "\n"))
 }
 

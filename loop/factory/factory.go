@@ -45,6 +45,7 @@ type Request struct {
 	Draft    git.Commit // stopped work on the same branch, from which a single component goes on
 	Advice   string     // from people, for every brief
 	Attended bool       // someone is there to answer a checkpoint
+	Guarded  []string   // further folders that no agent or check may write
 	Holdout  string     // a folder
 
 	Env     []string
@@ -85,7 +86,7 @@ type Job struct {
 
 func newJob(req Request) *Job {
 	j := &Job{Request: req, id: record.NewRunID(time.Now()), secrets: secret.New(confine.Secrets(req.Env))}
-	j.setting = loop.Setting{Repo: req.Repo, Store: gitstore.Open(req.Repo), Team: &loop.Team{}, Advice: req.Advice, Attended: req.Attended, Watch: j.watch}
+	j.setting = loop.Setting{Repo: req.Repo, Store: gitstore.Open(req.Repo), Team: &loop.Team{}, Memory: &loop.Memory{}, Advice: req.Advice, Attended: req.Attended, Watch: j.watch}
 	return j
 }
 
@@ -175,6 +176,7 @@ func (j *Job) Run(ctx context.Context) (record.Run, error) {
 	if err != nil {
 		reason = j.secrets.Redact(err.Error())
 	}
+	j.learn()
 	err = errors.Join(err, journal.Seal(state, reason))
 	j.share(ctx)
 	j.pool.Sweep()

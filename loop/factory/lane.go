@@ -20,7 +20,8 @@ type lane struct {
 	state   record.State // Running from its first turn until it is merged
 	reason  string
 	needs   []*lane
-	stories []plan.Story // done as far as the run's branch has them
+	stories []plan.Story    // done as far as the run's branch has them
+	noted   <-chan struct{} // if it is being distilled: closed when that is no longer waited for
 	clashes int
 	redoing bool // the train has sent it back
 }
@@ -49,6 +50,7 @@ func (j *Job) openLanes() error {
 				l.needs = append(l.needs, first)
 			}
 		}
+		l.Upstream = j.upstream(l)
 		byID[c.ID], j.lanes = l, append(j.lanes, l)
 	}
 	return nil

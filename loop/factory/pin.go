@@ -111,7 +111,7 @@ func (j *Job) inWorkspace(name, usual string) string {
 // read returns one of the operator's files or, for a foreign run, the base's.
 // One that is not there is empty.
 func (j *Job) read(name string) (string, error) {
-	if j.Foreign {
+	if j.Foreign && !filepath.IsAbs(name) {
 		data, _ := j.Repo.Blob(j.base.Tree + ":" + name)
 		data, err := input.Text(name, data)
 		return string(data), err
@@ -146,8 +146,11 @@ func (j *Job) readDesk() (err error) {
 			desk.Guides = append(desk.Guides, brief.Guide{Name: name, Text: text})
 		}
 	}
+	if config.FeedbackPath != "" && err == nil {
+		desk.Standing, err = j.read(config.FeedbackPath)
+	}
 	desk.Own = map[string][]byte{}
-	for _, name := range []string{policy.ConfigFile, config.PromptPath, config.MapPath} {
+	for _, name := range []string{policy.ConfigFile, config.PromptPath, config.MapPath, config.FeedbackPath} {
 		if data, err := os.ReadFile(j.path(name)); err == nil && !j.Foreign && j.inWorkspace(name, "") != "" {
 			desk.Own[j.inWorkspace(name, "")] = data
 		}

@@ -26,6 +26,7 @@ func (j *Job) preflight(ctx context.Context) (err error) {
 	if err := j.openMeter(); err != nil {
 		return err
 	}
+	j.openMemory()
 	if err := j.prepareSites(ctx); err != nil {
 		return err
 	}
@@ -78,10 +79,15 @@ func (j *Job) openMeter() (err error) {
 	if j.pool, err = j.Repo.Pool(j.Cache); err == nil {
 		j.setting.Meter, err = sensors.NewMeter(j.Repo, j.pool, j.Config, j.Env, j.secrets)
 	}
-	if err == nil && j.Holdout != "" {
+	if err != nil {
+		return err
+	} else if j.Holdout != "" {
 		j.setting.Meter.Cells.Hide(j.Holdout)
 	}
-	return err
+	for _, dir := range j.Guarded {
+		j.setting.Meter.Cells.Show(dir)
+	}
+	return nil
 }
 
 func (j *Job) chooseTeam(ctx context.Context) (err error) {

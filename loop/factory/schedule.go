@@ -111,9 +111,21 @@ func (f *floor) start(ctx context.Context, l *lane) {
 	if f.plan.Goal != nil {
 		run = func(ctx context.Context) (record.State, string, error) { return f.pursue(ctx, l) }
 	}
+	var facts []<-chan struct{}
+	for _, first := range l.needs {
+		if first.noted != nil {
+			facts = append(facts, first.noted)
+		}
+	}
 	f.send(func() func() {
+		for _, noted := range facts {
+			<-noted
+		}
 		state, reason, err := run(ctx)
 		return func() {
+			if err == nil && state == record.Accepted {
+				f.distil(ctx, l)
+			}
 			switch f.working--; {
 			case err != nil:
 				f.fault = cmp.Or(f.fault, err)

@@ -82,6 +82,8 @@ type Condition struct {
 // A Remark is something to be mended.
 type Remark struct{ About, Text string }
 
+func (r Remark) String() string { return strings.TrimPrefix(r.About+": ", ": ") + r.Text }
+
 // ToGuardian starts a comment in a conversation that asks for a change.
 const ToGuardian = "/kstrl"
 

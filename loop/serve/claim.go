@@ -181,7 +181,7 @@ func (w *worker) request(ctx context.Context, c *claim, work record.Work) (req f
 	if remote == "" {
 		return req, nil
 	}
-	return req, w.takeUp(&req, c.Branch)
+	return req, w.takeUp(ctx, &req, c.Branch)
 }
 
 func planOf(work record.Work) (*plan.Plan, error) {

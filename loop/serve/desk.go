@@ -40,10 +40,10 @@ func (d *Desk) Change(ctx context.Context, decide func(*gitstore.QueueTx) error)
 
 // takeUp has a request go on from what a remote has of its branch: the steps,
 // whatever a person has added, and a draft.
-func (d *Desk) takeUp(req *factory.Request, branch string) error {
+func (d *Desk) takeUp(ctx context.Context, req *factory.Request, branch string) error {
 	tip := d.Store.RemoteBranch(d.upstream(), branch)
 	if d.Store.IsDraft(branch, tip.ID) && len(tip.Parents) == 1 {
-		req.Draft = tip
+		req.Draft, req.Advice = tip, d.remarksOn(ctx, branch)
 		tip, _ = d.Repo.Commit(tip.Parents[0])
 	}
 	if merged, _ := d.Repo.IsAncestor(tip.ID, req.Base.ID); tip.ID == "" || merged {

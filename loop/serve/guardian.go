@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
@@ -76,7 +75,26 @@ func repair(pull forge.Pull, n int, c forge.Condition) plan.Plan {
 		details += "The check " + record.Line(red.About, 100) + " said:\n" + record.Fenced(red.Text)
 	}
 	for _, remark := range c.Remarks {
-		criteria = append(criteria, "This review comment is dealt with: "+strings.TrimPrefix(remark.About+": ", ": ")+remark.Text)
+		criteria = append(criteria, "This review comment is dealt with: "+remark.String())
 	}
 	return plan.Repair(pull.Head.Ref, n, criteria, details)
+}
+
+// remarksOn returns what people have said on a draft, which the guardian leaves alone.
+func (d *Desk) remarksOn(ctx context.Context, branch string) (text string) {
+	pulls, err := d.GitHub.Proposed(ctx)
+	for _, pull := range pulls {
+		if pull.Head.Ref != branch {
+			continue
+		}
+		var c forge.Condition
+		c, err = d.GitHub.Observe(ctx, pull, time.Time{})
+		for _, remark := range c.Remarks {
+			text += "On the pull request: " + remark.String() + "\n"
+		}
+	}
+	if err != nil {
+		d.Tell("the comments on the draft cannot be read: %s", err)
+	}
+	return text
 }

@@ -144,7 +144,7 @@ func (d *Desk) ForIssue(ctx context.Context, req *factory.Request, number int, l
 	if err := d.Store.FetchBranches(ctx, d.upstream()); err != nil { // what was last seen there will do
 		d.Tell("%s", err)
 	}
-	return d.takeUp(req, cmp.Or(d.Config.Branch, p.Branch))
+	return d.takeUp(ctx, req, cmp.Or(d.Config.Branch, p.Branch))
 }
 
 func (d *Desk) decline(ctx context.Context, number int, r *forge.Refusal) error {

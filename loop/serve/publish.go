@@ -91,8 +91,7 @@ func (d *Desk) publish(ctx context.Context, run record.Run, base string, push fu
 // parts returns the run's branch, or one for each component that it merged.
 func (p *publisher) parts() (parts []Publication) {
 	if len(p.run.Components) > 1 && !p.Config.Publish.Single {
-		for _, d := range p.run.Receipts {
-			r, _ := p.Store.Receipt(d.Receipt)
+		for _, r := range p.Store.ReceiptsOf(p.run) {
 			for _, m := range r.Merged {
 				if head, err := p.Repo.Commit(m.Commit); err == nil && r.Verdict == record.Accepted {
 					parts = append(parts, Publication{Branch: gitstore.Lane(p.run.Branch, m.Component), head: head})

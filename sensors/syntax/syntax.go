@@ -25,7 +25,7 @@ var grammars = map[string]func() unsafe.Pointer{
 	".mjs": typescript.LanguageTSX, ".cjs": typescript.LanguageTSX,
 }
 
-// Reads reports whether a file is in a language that this package knows.
+// Reads reports whether this package knows the tests and operators of a file's language.
 func Reads(file string) bool { return grammars[path.Ext(file)] != nil }
 
 // A node is a piece of a parsed file. It is valid only during the walk.
@@ -36,17 +36,23 @@ type node struct {
 
 // parse calls visit on each node of a file, and descends while it returns true.
 func parse(file string, source []byte, visit func(node) bool) {
-	if !Reads(file) || len(source) > maxSize {
+	parseWith(grammars[path.Ext(file)], source, nil, visit)
+}
+
+func parseWith(grammar func() unsafe.Pointer, source []byte, options *sitter.ParseOptions, visit func(node) bool) {
+	if grammar == nil || len(source) > maxSize {
 		return
 	}
 	parser := sitter.NewParser()
 	defer parser.Close()
-	if parser.SetLanguage(sitter.NewLanguage(grammars[path.Ext(file)]())) != nil {
+	if parser.SetLanguage(sitter.NewLanguage(grammar())) != nil {
 		return
 	}
-	tree := parser.Parse(source, nil)
-	defer tree.Close()
-	node{tree.RootNode(), source}.walk(visit)
+	read := func(at int, _ sitter.Point) []byte { return source[min(at, len(source)):min(at+16<<10, len(source))] }
+	if tree := parser.ParseWithOptions(read, nil, options); tree != nil {
+		defer tree.Close()
+		node{tree.RootNode(), source}.walk(visit)
+	}
 }
 
 func (n node) walk(visit func(node) bool) {
@@ -75,6 +81,14 @@ func (n node) line() int { return int(n.StartPosition().Row) + 1 }
 func (n node) field(name string) node { return node{n.ChildByFieldName(name), n.source} }
 
 func (n node) parent() node { return node{n.Parent(), n.source} }
+
+func (n node) children() []node {
+	children := make([]node, n.NamedChildCount())
+	for i := range children {
+		children[i] = node{n.NamedChild(uint(i)), n.source}
+	}
+	return children
+}
 
 // attributes returns the Rust attributes before an item.
 func (n node) attributes() (text string) {

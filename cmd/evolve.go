@@ -1,0 +1,230 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/git-kstrl/git-kstrl/gitstore"
+	"github.com/git-kstrl/git-kstrl/gitstore/git"
+	"github.com/git-kstrl/git-kstrl/gitstore/record"
+	"github.com/git-kstrl/git-kstrl/loop/audit"
+	"github.com/git-kstrl/git-kstrl/loop/factory"
+	"github.com/git-kstrl/git-kstrl/policy"
+	"github.com/git-kstrl/git-kstrl/policy/input"
+)
+
+type evolveCmd struct {
+	Status evolveStatusCmd `cmd:"" default:"withargs" help:"Propose lessons for failures that recur, and show how the applied ones are doing."`
+	Apply  evolveApplyCmd  `cmd:"" help:"Put a proposed or retired lesson in every brief."`
+	Retire evolveRetireCmd `cmd:"" help:"Take one out."`
+	Export evolveExportCmd `cmd:"" help:"Print the lessons that are in use, for another repository."`
+	Import evolveImportCmd `cmd:"" help:"Apply the lessons in such a file."`
+	Replay evolveReplayCmd `cmd:"" help:"Do recorded tasks again under other settings, and compare. It calls the agents, and delivers nothing."`
+}
+
+func (evolveCmd) Help() string {
+	return `Examples:
+
+    git kstrl evolve apply 3fa8 --text "Wrap every error with the action that failed."
+    git kstrl evolve replay -n 20 --set feedforward.enabled=false`
+}
+
+// BeforeApply gives every subcommand the proposals and the lessons.
+func (evolveCmd) BeforeApply(parsed *kong.Context) error {
+	return parsed.BindSingletonProvider(func(repo *git.Repo, store *gitstore.Store) (e evolution, err error) {
+		config, err := policy.Load(repo.Root, os.Environ(), nil)
+		if err == nil {
+			e.Proposals, err = audit.Propose(store, config.Evolution)
+		}
+		if err == nil {
+			e.Lessons, err = audit.Lessons(store)
+		}
+		return e, err
+	})
+}
+
+type evolution struct {
+	Proposals []record.Lesson `json:"proposals"`
+	Lessons   []audit.Trial   `json:"lessons"`
+}
+
+type evolveStatusCmd struct {
+	Status bool `hidden:""` // the Python kstrl's name for this
+}
+
+func (evolveStatusCmd) Run(e evolution, out *output) error {
+	out.result(e, func(p *page) {
+		for _, t := range e.Lessons {
+			p.printf("%s  %s: %d of %d before, %d of %d since; %s\n  %s\n", t.ID, t.Signature, t.Before.Had, t.Before.Of, t.After.Had, t.After.Of, t.Status, t.Text)
+		}
+		for _, l := range e.Proposals {
+			p.printf("%s  %s: in %d of the last %d pieces of work; proposed\n  %s\n", l.ID, l.Signature, l.Before.Had, l.Before.Of, l.Text)
+		}
+		if len(e.Proposals) > 0 {
+			p.printf("\nNext: git kstrl evolve apply %s\n", e.Proposals[0].ID)
+		} else {
+			p.printf("No further failure recurs often enough to tell.\n")
+		}
+	})
+	return nil
+}
+
+type lessonArg struct {
+	ID string `arg:"" name:"lesson" help:"A lesson's id or its start, or its signature."`
+}
+
+func (a lessonArg) change(e evolution, store *gitstore.Store, out *output, edit func(*record.Lesson)) error {
+	found := e.Proposals
+	for _, t := range e.Lessons {
+		found = append(found, t.Lesson)
+	}
+	if found = slices.DeleteFunc(found, func(l record.Lesson) bool { return !strings.HasPrefix(l.ID, a.ID) && l.Signature != a.ID }); len(found) != 1 {
+		return fmt.Errorf("%q names %s\nList them with `git kstrl evolve`", a.ID, record.Count(len(found), "lesson"))
+	}
+	edit(&found[0])
+	return out.apply(store, found)
+}
+
+func (o *output) apply(store *gitstore.Store, lessons []record.Lesson) error {
+	if err := audit.Apply(store, redact, lessons...); err != nil {
+		return fault{err}
+	}
+	o.result(lessons, func(p *page) {
+		for _, l := range lessons {
+			p.printf("%s is %s\n", l.Signature, map[bool]string{true: "retired", false: "in every brief: " + l.Text}[l.Withdrawn])
+		}
+	})
+	return nil
+}
+
+type evolveApplyCmd struct {
+	lessonArg `embed:""`
+	Text      string `help:"Your own words for it."`
+}
+
+func (c evolveApplyCmd) Run(e evolution, store *gitstore.Store, out *output) error {
+	return c.change(e, store, out, func(l *record.Lesson) { l.Text, l.Withdrawn = cmp.Or(c.Text, l.Text), false })
+}
+
+type evolveRetireCmd struct {
+	lessonArg `embed:""`
+}
+
+func (c evolveRetireCmd) Run(e evolution, store *gitstore.Store, out *output) error {
+	return c.change(e, store, out, func(l *record.Lesson) { l.Withdrawn = true })
+}
+
+type evolveExportCmd struct{}
+
+func (evolveExportCmd) Run(e evolution, out *output) error {
+	out.json = true
+	out.result(slices.DeleteFunc(e.Lessons, func(t audit.Trial) bool { return t.Status == audit.Retired }), nil)
+	return nil
+}
+
+type evolveImportCmd struct {
+	File string `arg:"" type:"path" help:"What evolve export printed. Read it first: its text reaches your agents."`
+}
+
+func (c evolveImportCmd) Run(e evolution, store *gitstore.Store, out *output) error {
+	data, err := input.Read(c.File)
+	if err != nil {
+		return err
+	}
+	var lessons []record.Lesson
+	if json.Unmarshal(data, &lessons) != nil || slices.ContainsFunc(lessons, func(l record.Lesson) bool { return l.Text == "" || !strings.Contains(l.Signature, ":") }) {
+		return fmt.Errorf("%s is not a list of lessons\nMake one with `git kstrl evolve export`", c.File)
+	}
+	lessons = slices.DeleteFunc(lessons, func(l record.Lesson) bool { // this repository's own experience stands
+		return slices.ContainsFunc(e.Lessons, func(t audit.Trial) bool { return t.Signature == l.Signature })
+	})
+	for i, l := range lessons {
+		if j := slices.IndexFunc(e.Proposals, func(p record.Lesson) bool { return p.Signature == l.Signature }); j >= 0 {
+			lessons[i].Before = e.Proposals[j].Before
+		}
+	}
+	return out.apply(store, lessons)
+}
+
+type evolveReplayCmd struct {
+	Runs   []string          `arg:"" optional:"" help:"The runs to do again; by default the latest of this clone."`
+	Number uint16            `short:"n" default:"10" placeholder:"N" help:"How many of those."`
+	Prompt string            `short:"p" type:"path" placeholder:"FILE" help:"Another template for the engineer's instructions."`
+	Set    map[string]string `placeholder:"KEY=VALUE" mapsep:"none" help:"Another value for any setting."`
+
+	agentFlags `embed:""`
+}
+
+func (c evolveReplayCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.Store, out *output) error {
+	settings := append(c.settings(), given(flag{"--prompt", "paths.prompt", c.Prompt})...)
+	for key, value := range c.Set {
+		settings = append(settings, policy.Setting{Key: key, Value: value, Source: "--set"})
+	}
+	config, err := policy.Load(repo.Root, os.Environ(), settings)
+	if err != nil {
+		return err
+	}
+	before, err := c.chosen(store)
+	if err != nil {
+		return err
+	}
+	var after []record.Run
+	out.console = consoleFlags{NoTUI: true}
+	for _, run := range before {
+		again, err := factory.Replay(ctx, factory.Request{Repo: repo, Config: config, Env: os.Environ()}, run, func(req factory.Request) (record.Run, error) { return work(ctx, req, out) })
+		if err != nil && after == nil {
+			return fault{err}
+		} else if err != nil { // what has been paid for is still worth showing
+			out.say("the replay ends early: %s\n", err)
+			break
+		}
+		after = append(after, again)
+	}
+	measures := audit.Compare(before[:len(after)], after)
+	out.result(struct {
+		Tasks    int             `json:"tasks"`
+		Measures []audit.Measure `json:"measures"`
+	}{len(after), measures}, func(p *page) {
+		rows := [][]string{{record.Count(len(after), "task"), "RECORDED", "REPLAYED", "DIFFERENCE"}}
+		for _, m := range measures {
+			rows = append(rows, []string{m.Name, interval(m.Before), interval(m.After), interval(m.Difference)})
+		}
+		p.table("", rows)
+		p.printf("\nIn brackets are 95%% intervals. A difference whose interval holds 0 may be chance, and under five tasks are too few to tell.\n")
+	})
+	return nil
+}
+
+func interval(e *audit.Estimate) string {
+	if e == nil {
+		return "unknown"
+	}
+	return fmt.Sprintf("%.2f (%.2f to %.2f)", e.Value, e.Least, e.Most)
+}
+
+func (c evolveReplayCmd) chosen(store *gitstore.Store) (runs []record.Run, err error) {
+	for _, name := range c.Runs {
+		run, err := runArg{name}.find(store)
+		if err != nil || !factory.Replayable(run) {
+			return nil, cmp.Or(err, fmt.Errorf("run %s is no finished task of this clone\nSee `git kstrl runs`", run.ID))
+		}
+		runs = append(runs, run)
+	}
+	if runs == nil {
+		runs, err = store.Runs(-1)
+		runs = slices.DeleteFunc(runs, func(run record.Run) bool { return !factory.Replayable(run) })
+		runs = runs[:min(len(runs), int(c.Number))]
+	}
+	if len(runs) == 0 && err == nil {
+		err = errors.New("this clone has no finished task to do again\nMake some with `git kstrl run`")
+	}
+	return runs, err
+}
