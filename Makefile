@@ -1,12 +1,30 @@
 TOOLS := $(CURDIR)/.tools
 AGENTS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0 opencode-ai@1.19.6
 LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
+PREFIX ?= $(HOME)/.local
 export RAPID_SEED ?= 1
 
-.PHONY: build demo docs picture test test-agents test-stress test-unattended lint retrieval bench
+.PHONY: build share install release demo docs picture test test-agents test-stress test-unattended lint retrieval bench
 
 build:
 	go build -o bin/git-kstrl ./cmd/git-kstrl
+
+# The program, its manual page and its completions, as a package has them below /usr.
+share: build
+	mkdir -p $(addprefix bin/share/,man/man1 bash-completion/completions zsh/site-functions fish/vendor_conf.d)
+	bin/git-kstrl help --format man >bin/share/man/man1/git-kstrl.1
+	bin/git-kstrl completion bash >bin/share/bash-completion/completions/git-kstrl
+	bin/git-kstrl completion zsh >bin/share/zsh/site-functions/_git-kstrl
+	bin/git-kstrl completion fish >bin/share/fish/vendor_conf.d/git-kstrl.fish
+
+install: share
+	mkdir -p "$(PREFIX)/bin"
+	install bin/git-kstrl "$(PREFIX)/bin"
+	cp -R bin/share "$(PREFIX)"
+
+# Archives and a Debian package for this machine's system, in dist.
+release:
+	goreleaser release --snapshot --clean
 
 demo: build
 	bin/git-kstrl demo

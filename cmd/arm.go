@@ -41,6 +41,12 @@ func (c armCmd) Run(store *gitstore.Store, out *output) (err error) {
 
 type disarmCmd struct{}
 
+func (disarmCmd) Help() string {
+	return `Example:
+
+    git kstrl disarm`
+}
+
 func (disarmCmd) Run(store *gitstore.Store, out *output) error {
 	if err := store.Disarm(); err != nil {
 		return fault{err}

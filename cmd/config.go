@@ -15,6 +15,12 @@ type configCmd struct {
 	Show configShowCmd `cmd:"" help:"Print every setting, with the source of its value."`
 }
 
+func (configCmd) Help() string {
+	return `Example:
+
+    git kstrl config show`
+}
+
 type configShowCmd struct{}
 
 func (configShowCmd) Run(repo *git.Repo, out *output) error {

@@ -18,7 +18,9 @@ type dashCmd struct {
 }
 
 func (dashCmd) Help() string {
-	return "Press ? for the keys. Without a terminal it is `git kstrl status`."
+	return `Press ? for the keys. Without a terminal it prints the status. Example:
+
+    git kstrl dash 1f4c09e2`
 }
 
 func (c dashCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.Store, out *output) error {

@@ -15,6 +15,12 @@ import (
 
 type demoCmd struct{}
 
+func (demoCmd) Help() string {
+	return `Example:
+
+    git kstrl demo`
+}
+
 func (demoCmd) Run(ctx context.Context, out *output) error {
 	for _, name := range git.Bindings { // they would lead back to the caller's repository
 		_ = os.Unsetenv(name)

@@ -13,7 +13,9 @@ type drillCmd struct {
 }
 
 func (drillCmd) Help() string {
-	return "It works on copies of HEAD, and runs your tests some dozens of times. It exits 0 whatever it finds."
+	return `It works on copies of HEAD, and runs your tests some dozens of times. It exits 0 whatever it finds. Example:
+
+    git kstrl drill`
 }
 
 func (c drillCmd) Run(ctx context.Context, repo *git.Repo, out *output) error {

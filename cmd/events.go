@@ -13,6 +13,12 @@ type eventsCmd struct {
 	Follow bool `short:"f" help:"Go on printing them until the run ends."`
 }
 
+func (eventsCmd) Help() string {
+	return `Example:
+
+    git kstrl events -f`
+}
+
 func (c eventsCmd) Run(store *gitstore.Store, out *output) error {
 	run, err := c.find(store)
 	if err != nil {

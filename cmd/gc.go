@@ -14,7 +14,9 @@ type gcCmd struct {
 }
 
 func (gcCmd) Help() string {
-	return "Prompts, transcripts and logs go after 7 days, and attempts' code after 30. Receipts, and work that is waiting, never do."
+	return `Prompts, transcripts and logs go after 7 days, and attempts' code after 30. Receipts, and work that is waiting, never do. Example:
+
+    git kstrl gc`
 }
 
 func (c gcCmd) Run(repo *git.Repo, store *gitstore.Store, out *output) error {

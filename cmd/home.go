@@ -23,6 +23,6 @@ func (homeCmd) Run(ctx context.Context, parsed *kong.Context, cli *grammar, out 
 			return out.show(ctx, tui.Options{Repo: repo, Store: gitstore.Open(repo)})
 		}
 	}
-	_ = helpCmd{}.print(parsed.Kong)
+	_ = overview(parsed.Kong)
 	return exit(exitRefused)
 }

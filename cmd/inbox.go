@@ -26,6 +26,13 @@ type inboxCmd struct {
 	Snooze  inboxSnoozeCmd  `cmd:"" help:"Hide an item for a while."`
 }
 
+func (inboxCmd) Help() string {
+	return `Examples:
+
+    git kstrl inbox show 3fa8
+    git kstrl inbox retry 3fa8 --reason "Keep the old name"`
+}
+
 type itemArg struct {
 	ID string `arg:"" name:"item" help:"An item's id, or its start."`
 }

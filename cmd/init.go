@@ -3,6 +3,7 @@ package cmd
 import (
 	"cmp"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/git"
@@ -11,6 +12,16 @@ import (
 
 type initCmd struct {
 	Directory string `arg:"" optional:"" help:"A folder of the repository to set up."`
+	DryRun    bool   `short:"n" help:"Only show what would be done."`
+	Upgrade   bool   `xor:"mode" help:"Write it anew for the project as it now is, unless you have edited it."`
+	Remove    bool   `xor:"mode" help:"Remove it, unless you have edited it."`
+}
+
+func (initCmd) Help() string {
+	return `It is optional, and touches only a file that it wrote and that is still as it was written. Examples:
+
+    git kstrl init
+    git kstrl init --upgrade --dry-run`
 }
 
 func (c initCmd) Run(cli *grammar, out *output) error {
@@ -18,16 +29,29 @@ func (c initCmd) Run(cli *grammar, out *output) error {
 	if err != nil {
 		return err
 	}
-	found, err := setup.Init(repo.Root, os.Environ())
+	mode := []int{setup.Upgrade, setup.Remove, setup.Create}[slices.Index([]bool{c.Upgrade, c.Remove, true}, true)]
+	found, file := setup.Detect(repo.Root, os.Environ())
+	changes, err := setup.Manage([]setup.Managed{file}, mode, c.DryRun)
 	if err != nil {
 		return fault{err}
 	}
-	out.result(found, func(p *page) {
-		if !found.Written {
-			p.printf("%s already exists, and is left as it is.\n\nNext: git kstrl config show\n", found.Path)
+	written := changes[0].Action == "write"
+	out.result(struct {
+		setup.Findings
+		Written bool           `json:"written"`
+		Changes []setup.Change `json:"changes"`
+	}{found, written && !c.DryRun, changes}, func(p *page) {
+		switch p.changes(changes); {
+		case c.DryRun && written:
+			p.printf("\n%sNothing was written.\n", file.Text)
+			return
+		case changes[0].Action == "keep" && !c.Remove:
+			p.printf("It is left as it is.\nNext: git kstrl config show\n")
+			return
+		case !written:
 			return
 		}
-		p.printf("Wrote %s\n\n", found.Path)
+		p.printf("\n")
 		rows := [][]string{{"project", cmp.Or(strings.Join(found.Toolchains, ", "), "not recognised; set test_command in that file")}}
 		if found.Commands.Setup != "" {
 			rows = append(rows, []string{"setup", found.Commands.Setup})
@@ -35,8 +59,8 @@ func (c initCmd) Run(cli *grammar, out *output) error {
 		for _, check := range found.Commands.Checks() {
 			rows = append(rows, []string{check.Name, check.Command})
 		}
-		p.table("  ", append(rows, []string{"agent", cmp.Or(found.Agent, "none found; install Claude Code or Codex, or set a command")}))
+		p.table("  ", append(rows, []string{"agent", cmp.Or(found.Agent, "none found; install one, such as Claude Code, or set a command")}))
 		p.printf("\nNext: git kstrl sense               # try the checks, at no cost\n      git kstrl run --task \"...\"\n")
 	})
-	return nil
+	return findingUnless(mode == setup.Create || !withheld(changes[0]))
 }

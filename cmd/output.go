@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
+	"sync"
 	"text/tabwriter"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
@@ -19,6 +21,11 @@ type output struct {
 	stdout, stderr io.Writer
 	json           bool
 	console        consoleFlags
+	root           string
+	paged          bool
+
+	asked   sync.Once
+	verdict *regexp.Regexp // nil unless there is to be colour
 }
 
 // result prints value as JSON, or the page that describe writes.
@@ -32,11 +39,11 @@ func (o *output) result(value any, describe func(p *page)) {
 	}
 	var p page
 	describe(&p)
-	_, _ = io.WriteString(o.stdout, record.Plain(p.String()))
+	o.page(o.paint(o.stdout, record.Plain(p.String())))
 }
 
 func (o *output) say(format string, args ...any) {
-	_, _ = io.WriteString(o.stderr, record.Plain(fmt.Sprintf(format, args...)))
+	_, _ = io.WriteString(o.stderr, o.paint(o.stderr, record.Plain(fmt.Sprintf(format, args...))))
 }
 
 // fail reports an error, and returns the code.

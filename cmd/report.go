@@ -11,6 +11,12 @@ type reportCmd struct {
 	Format string `enum:"text,markdown,html" default:"text" help:"text, markdown or html."`
 }
 
+func (reportCmd) Help() string {
+	return `Example:
+
+    git kstrl report --format html >report.html`
+}
+
 func (c reportCmd) Run(store *gitstore.Store, out *output) error {
 	report, err := audit.Summarize(store)
 	if err != nil {

@@ -19,6 +19,12 @@ type resumeCmd struct {
 	holdoutFlag `embed:""`
 }
 
+func (resumeCmd) Help() string {
+	return `Example:
+
+    git kstrl resume`
+}
+
 func (c resumeCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.Store, out *output) error {
 	run, err := c.find(store)
 	switch {
@@ -45,6 +51,12 @@ type retryCmd struct {
 	Component   string `arg:"" optional:"" help:"The component, and then those that depend on it; by default all that stopped short."`
 	Of          string `name:"run" placeholder:"RUN" help:"Of this run; by default the newest."`
 	holdoutFlag `embed:""`
+}
+
+func (retryCmd) Help() string {
+	return `Example:
+
+    git kstrl retry api`
 }
 
 func (c retryCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.Store, out *output) error {
@@ -77,6 +89,12 @@ func (f holdoutFlag) resumption(repo *git.Repo, r factory.Resumption) (req facto
 
 type stopCmd struct {
 	runArg `embed:""`
+}
+
+func (stopCmd) Help() string {
+	return `Example:
+
+    git kstrl stop`
 }
 
 func (c stopCmd) Run(ctx context.Context, store *gitstore.Store, out *output) error {

@@ -12,6 +12,12 @@ type runsCmd struct {
 	All    bool   `help:"List them all."`
 }
 
+func (runsCmd) Help() string {
+	return `Example:
+
+    git kstrl runs -n 5`
+}
+
 func (c runsCmd) Run(store *gitstore.Store, out *output) error {
 	limit := int(c.Number)
 	if c.All {

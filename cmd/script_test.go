@@ -42,7 +42,7 @@ func params(t *testing.T, dir string) testscript.Params {
 	t.Helper()
 	formats, err := filepath.Abs("testdata/formats")
 	require.NoError(t, err)
-	shared := append(sharedEnv(t), "FORMATS="+formats)
+	shared := append(sharedEnv(t), "FORMATS="+formats, "DOCS="+filepath.Join(formats, "../../../docs"))
 	return testscript.Params{
 		Dir:                 dir,
 		RequireExplicitExec: true,
@@ -57,7 +57,7 @@ func params(t *testing.T, dir string) testscript.Params {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"repo": repo, "kstrl": kstrl, "sh": shell, "json": jsonField, "capture": capture,
-			"cheat": cheat, "honest": honest, "need": need, "graph": graph, "await": await, "gone": gone,
+			"cheat": cheat, "honest": honest, "need": need, "graph": graph, "conforms": conforms, "await": await, "gone": gone,
 		},
 	}
 }

@@ -15,6 +15,12 @@ type senseCmd struct {
 	checkFlags `embed:""`
 }
 
+func (senseCmd) Help() string {
+	return `Example:
+
+    git kstrl sense --base origin/main`
+}
+
 func (c senseCmd) Run(ctx context.Context, repo *git.Repo, out *output) error {
 	head, err := repo.Head()
 	if err != nil {

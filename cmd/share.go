@@ -18,6 +18,12 @@ type pushCmd struct {
 	Attempts  bool `help:"Also push attempts' code, prompts, transcripts and logs."`
 }
 
+func (pushCmd) Help() string {
+	return `Example:
+
+    git kstrl push origin`
+}
+
 func (c pushCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.Store, out *output) error {
 	sync, err := store.Push(ctx, cmp.Or(c.Remote, repo.DefaultRemote()), c.Attempts)
 	return out.synced(sync, err)
@@ -25,6 +31,12 @@ func (c pushCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.Store,
 
 type fetchCmd struct {
 	remoteArg `embed:""`
+}
+
+func (fetchCmd) Help() string {
+	return `Example:
+
+    git kstrl fetch origin`
 }
 
 func (c fetchCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.Store, out *output) error {

@@ -23,6 +23,13 @@ type showCmd struct {
 	Transcript bool   `xor:"file" help:"Print its transcript instead."`
 }
 
+func (showCmd) Help() string {
+	return `Examples:
+
+    git kstrl show kstrl/login
+    git kstrl show 1f4c09e2 --attempt 2 --transcript`
+}
+
 func (c showCmd) Run(repo *git.Repo, store *gitstore.Store, out *output) error {
 	if c.Attempt != 0 || c.Component != "" || c.Since != 0 || c.Prompt || c.Transcript {
 		return c.attempt(repo, store, out)

@@ -43,6 +43,12 @@ type statusCmd struct {
 	Watch  bool `short:"w" help:"Say it again at each change, until the run ends. With --json, only then."`
 }
 
+func (statusCmd) Help() string {
+	return `Example:
+
+    git kstrl status --watch`
+}
+
 func (c statusCmd) Run(store *gitstore.Store, out *output) error {
 	run, err := c.find(store)
 	if err != nil {

@@ -21,6 +21,12 @@ type verifyCmd struct {
 	Format         string `enum:"text,sarif,junit,in-toto" default:"text" help:"text, sarif, junit or in-toto."`
 }
 
+func (verifyCmd) Help() string {
+	return `Example:
+
+    git kstrl verify main..feature --rerun`
+}
+
 func (c verifyCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.Store, out *output) error {
 	base, tip, err := c.ends(repo)
 	if err != nil {

@@ -8,6 +8,12 @@ import (
 
 type versionCmd struct{}
 
+func (versionCmd) Help() string {
+	return `Example:
+
+    git kstrl version`
+}
+
 func (versionCmd) Run(out *output) error {
 	out.result(struct {
 		Version string `json:"version"`

@@ -17,6 +17,12 @@ type whyCmd struct {
 	Place string `arg:"" name:"file:line" help:"A line of a file in your working tree."`
 }
 
+func (whyCmd) Help() string {
+	return `Example:
+
+    git kstrl why cart.go:42`
+}
+
 func (c whyCmd) Run(cli *grammar, repo *git.Repo, store *gitstore.Store, out *output) error {
 	colon := strings.LastIndex(c.Place, ":")
 	line, err := strconv.Atoi(c.Place[colon+1:])

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
@@ -69,15 +70,15 @@ func (d *Desk) tend(ctx context.Context, pull forge.Pull, earlier []*record.Entr
 
 func repair(pull forge.Pull, n int, c forge.Condition) plan.Plan {
 	var criteria []string
-	details := ""
+	var details strings.Builder
 	for _, red := range c.Red {
 		criteria = append(criteria, "The cause of the failure of the check "+record.Line(red.About, 100)+" is mended")
-		details += "The check " + record.Line(red.About, 100) + " said:\n" + record.Fenced(red.Text)
+		details.WriteString("The check " + record.Line(red.About, 100) + " said:\n" + record.Fenced(red.Text))
 	}
 	for _, remark := range c.Remarks {
 		criteria = append(criteria, "This review comment is dealt with: "+remark.String())
 	}
-	return plan.Repair(pull.Head.Ref, n, criteria, details)
+	return plan.Repair(pull.Head.Ref, n, criteria, details.String())
 }
 
 // remarksOn returns what people have said on a draft, which the guardian leaves alone.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"sync"
 
@@ -61,7 +62,7 @@ func (p Project) Exams() []Exam {
 			return p.readiness(ctx, a, err)
 		}})
 	}
-	return append(exams, Exam{"checks", p.checks}, Exam{"sandbox", p.sandbox}, Exam{"signing", p.signing}, Exam{"disk", p.disk}, Exam{"store", p.health}, Exam{"sinks", p.sinks})
+	return append(exams, Exam{"checks", p.checks}, Exam{"sandbox", p.sandbox}, Exam{"signing", p.signing}, Exam{"disk", p.disk}, Exam{"store", p.health}, Exam{"sinks", p.sinks}, Exam{"files", p.files})
 }
 
 // Diagnose makes exams side by side.
@@ -168,4 +169,21 @@ func (p Project) sinks(context.Context) (string, error) {
 		return "", warn("the last delivery to %s failed: %s\nEvery one is in %s", failing[0].Sink, failing[0].Reason, p.Store.Deliveries())
 	}
 	return "none is failing", nil
+}
+
+func (p Project) files(context.Context) (string, error) {
+	_, config := Detect(p.Repo.Root, p.Env)
+	if config.State() == Outdated {
+		return "", warn("the project has changed since init wrote %s\nRun `git kstrl init --upgrade`", policy.ConfigFile)
+	}
+	var drifted []string
+	for _, name := range []string{policy.ConfigFile, workflowPath, deployPath + "/Dockerfile", deployPath + "/worker.yaml"} {
+		if (Managed{Path: filepath.Join(p.Repo.Root, name)}).State() == Drifted {
+			drifted = append(drifted, name)
+		}
+	}
+	if drifted == nil {
+		return "none that kstrl wrote has drifted", nil
+	}
+	return "drifted, and so yours to keep up: " + strings.Join(drifted, ", "), nil
 }

@@ -1,10 +1,7 @@
 package setup
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -13,33 +10,23 @@ import (
 	"github.com/git-kstrl/git-kstrl/sensors/stack"
 )
 
-// Findings are what Init learned of a project, and what it did.
+// Findings are what is learned of a project.
 type Findings struct {
 	Path       string         `json:"path"`
-	Written    bool           `json:"written"` // false if there already was a config
 	Toolchains []string       `json:"toolchains"`
 	Commands   stack.Commands `json:"commands"`
 	Agent      string         `json:"agent"` // "" if none is installed
 }
 
-// Init writes a short config for the project at root, unless it has one.
-func Init(root string, env []string) (Findings, error) {
+// Detect looks at the project at root, and returns the short config for it.
+func Detect(root string, env []string) (Findings, Managed) {
 	found := Findings{Path: filepath.Join(root, policy.ConfigFile), Toolchains: []string{}}
 	toolchains, commands := stack.Detect(root, env)
 	found.Toolchains, found.Commands = append(found.Toolchains, toolchains...), commands
 	if installed, err := agent.ForRole(policy.Defaults(), agent.Engineer, env); err == nil {
 		found.Agent = installed.Profile().Name
 	}
-
-	file, err := os.OpenFile(found.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if errors.Is(err, fs.ErrExist) {
-		return found, nil
-	} else if err != nil {
-		return found, err
-	}
-	found.Written = true
-	_, err = file.WriteString(config(commands))
-	return found, errors.Join(err, file.Close())
+	return found, Managed{found.Path, config(commands)}
 }
 
 func config(c stack.Commands) string {
@@ -60,5 +47,5 @@ func config(c stack.Commands) string {
 		}
 		fmt.Fprintf(&b, "%s_command = %q\n", line.key, line.command)
 	}
-	return b.String()
+	return b.String() + "\n"
 }

@@ -21,6 +21,8 @@ import (
 //go:embed engines
 var engines embed.FS
 
+const workflowPath, deployPath = ".github/workflows/kstrl.yml", "deploy/kstrl"
+
 // A Schedule is when and how an engine is to start a worker.
 type Schedule struct {
 	Root, Home, Program, Path string // the last is $PATH, which an engine does not pass on
@@ -71,9 +73,9 @@ func (s Schedule) Files(engine string) (files []Managed, next string, err error)
 	case "cron":
 		places = [][2]string{{"cron", line}}
 	case "github":
-		places, next = [][2]string{{"workflow.yml", filepath.Join(s.Root, ".github/workflows/kstrl.yml")}}, "gh secret set ANTHROPIC_API_KEY   # and commit the workflow"
+		places, next = [][2]string{{"workflow.yml", filepath.Join(s.Root, workflowPath)}}, "gh secret set ANTHROPIC_API_KEY   # and commit the workflow"
 	default:
-		folder := filepath.Join(s.Root, "deploy/kstrl")
+		folder := filepath.Join(s.Root, deployPath)
 		places, next = [][2]string{{"Dockerfile", folder + "/Dockerfile"}, {"worker.yaml", folder + "/worker.yaml"}}, "kubectl apply -f deploy/kstrl/worker.yaml   # once the image and the secret that it names exist"
 	}
 	quoted := template.FuncMap{

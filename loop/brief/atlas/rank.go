@@ -35,7 +35,7 @@ type evidence [signs]float64
 
 // weights are fitted to the history of other projects than those that
 // docs/context.md reports on: see TestRetrieval.
-var weights = evidence{3.8, .12, 1.1, 1.7, .75, 1.1, .29, .25, .29, -.57, .13, .15, .01, .01, .52, .17, -.02}
+var weights = evidence{4.4, .77, 1.4, 1.47, 1, .51, .26, .14, .22, -.61, .3, .18, -.02, .05, .4, .12, -.01}
 
 // notSource lowers the score of documents, data and settings.
 const notSource = 4

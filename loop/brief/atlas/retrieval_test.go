@@ -168,6 +168,13 @@ type score struct{ commits, files, named, early, mean, tokens float64 }
 
 func (s *score) add(t trial, ranked []string, text string) {
 	words := strings.Fields(strings.ReplaceAll(text, ",", " "))
+	for line := range strings.Lines(text) {
+		if folder, names, folded := strings.Cut(line, "/: "); folded {
+			for name := range strings.FieldsSeq(names) {
+				words = append(words, path.Join(folder, name))
+			}
+		}
+	}
 	for _, file := range t.changed {
 		if s.files++; slices.Contains(words, file) {
 			s.named++

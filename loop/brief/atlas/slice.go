@@ -21,10 +21,11 @@ const (
 	maxEntries   = 8
 	maxSymbols   = 6 // in an entry
 	maxRelatives = 3
+	maxDocuments = 25 // how far down the list a file that is no source may be
 
 	// A file is described, or named, while it has this much of the best one's chance.
 	worthDescribing = 1.0 / 50
-	worthNaming     = 1.0 / 5000
+	worthNaming     = 1.0 / 20000
 )
 
 // A Slice is what a chart has to say about one task.
@@ -93,16 +94,51 @@ func (c *Chart) Slice(task string, settings policy.Context, checks []policy.Chec
 		}
 		s.Files = append(s.Files, e)
 	}
-	others := section{heading: "Other files that may matter, the likeliest first", room: budget - conventions.Len() - modules.Len() - likeliest.Len()}
+	left, rest := budget-conventions.Len()-modules.Len()-likeliest.Len(), []string{}
+	others := section{heading: "Other files that may matter, the likeliest first", room: left * 2 / 3}
 	for _, i := range order[len(s.Files):within(worthNaming)] {
-		if !others.add(c.files[i].Path + "\n") {
-			break
+		if name := c.files[i].Path; !c.files[i].source && len(s.Files) >= maxDocuments {
+			continue
+		} else if len(rest) == 0 && others.add(name+"\n") {
+			s.Files = append(s.Files, Entry{Path: name})
+		} else {
+			rest = append(rest, name)
 		}
-		s.Files = append(s.Files, Entry{Path: c.files[i].Path})
 	}
-	s.Text = strings.TrimPrefix(likeliest.String()+others.String()+conventions.String()+modules.String(), "\n")
+	folded, count := byFolder(rest, left-others.Len())
+	for _, name := range rest[:count] {
+		s.Files = append(s.Files, Entry{Path: name})
+	}
+	s.Text = strings.TrimPrefix(likeliest.String()+others.String()+folded+conventions.String()+modules.String(), "\n")
 	s.Tokens = (len(s.Text) + BytesPerToken - 1) / BytesPerToken
 	return s
+}
+
+// byFolder lists as many of the first paths as there is room for, with each folder named once.
+func byFolder(paths []string, room int) (text string, count int) {
+	const heading = "\n## Less likely files, by folder\n\n"
+	room -= len(heading)
+	var folders []string
+	names := map[string]string{}
+	for _, full := range paths {
+		folder, name := path.Dir(full)+"/:", " "+path.Base(full)
+		if room -= len(name); names[folder] == "" {
+			room -= len(folder) + 1
+		}
+		if room < 0 {
+			break
+		} else if names[folder] == "" {
+			folders = append(folders, folder)
+		}
+		names[folder], count = names[folder]+name, count+1
+	}
+	for _, folder := range folders {
+		text += folder + names[folder] + "\n"
+	}
+	if count == 0 {
+		return "", 0
+	}
+	return heading + text, count
 }
 
 // A section takes text while it has room. Its heading comes with the first.

@@ -1,0 +1,28 @@
+# The parsers are C, so each system builds its own release.
+version: 2
+project_name: git-kstrl
+before:
+  hooks: [make share]
+builds:
+  - main: ./cmd/git-kstrl
+    binary: git-kstrl
+    env: [CGO_ENABLED=1]
+    flags: [-trimpath]
+    ldflags: [-s -w]
+    goos: [linux, darwin]
+    goarch: [amd64, arm64]
+    skip: "{{ or (ne .Os .Runtime.Goos) (ne .Arch .Runtime.Goarch) }}"
+archives:
+  - files: [LICENSE, README.md, {src: "bin/share/**/*", dst: share}]
+nfpms:
+  - formats: [deb]
+    maintainer: The git-kstrl authors
+    description: Hand a task to a coding agent, and get back a branch of measured work
+    license: MIT
+    dependencies: ["git (>= 1:2.39)"]
+    recommends: [bubblewrap]
+    contents:
+      - {src: bin/share/man, dst: /usr/share/man, type: tree}
+      - {src: bin/share/bash-completion, dst: /usr/share/bash-completion, type: tree}
+      - {src: bin/share/fish, dst: /usr/share/fish, type: tree}
+      - {src: bin/share/zsh/site-functions/_git-kstrl, dst: /usr/share/zsh/vendor-completions/_git-kstrl}
