@@ -4,7 +4,7 @@ LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 PREFIX ?= $(HOME)/.local
 export RAPID_SEED ?= 1
 
-.PHONY: build share install release demo docs picture test test-agents test-stress test-unattended lint retrieval bench
+.PHONY: build share install release demo docs picture test test-slow test-agents test-stress test-unattended lint retrieval bench
 
 build:
 	go build -o bin/git-kstrl ./cmd/git-kstrl
@@ -39,7 +39,11 @@ picture: build
 # The scripts run from their own folder, where go test shows why one skips.
 test:
 	go test ./gitstore/... ./policy/... ./sensors/... ./review/... ./loop/... ./tui/...
-	cd cmd && go test $(SCRIPT_FLAGS)
+	cd cmd && go test -short
+
+# Real toolchains, confinement, and the longer stories.
+test-slow:
+	cd cmd && go test -run TestSlow -timeout 30m
 
 # The real agent programs, with an empty environment and no network but loopback. Linux only.
 test-agents: $(TOOLS)/agents/node_modules
@@ -70,6 +74,7 @@ $(TOOLS)/agents/node_modules: Makefile
 lint: $(TOOLS)/golangci-lint
 	$< run ./...
 	go vet ./...
+	GOOS=darwin go vet ./gitstore/... ./policy/... ./review/... ./tui/...
 
 $(TOOLS)/golangci-lint:
 	GOBIN=$(TOOLS) go install $(LINTER)
@@ -79,4 +84,4 @@ retrieval:
 	go test -tags retrieval ./loop/brief/atlas -run TestRetrieval -count 1 -timeout 0 -v -repos '$(abspath $(or $(REPOS),.))' $(RETRIEVAL_FLAGS)
 
 bench:
-	go test ./cmd ./sensors ./tui -timeout 1h -run '^$$' -bench . -benchtime 10x
+	go test -tags unattended ./cmd ./sensors ./tui -timeout 1h -run '^$$' -bench . -benchtime 10x

@@ -8,8 +8,9 @@ import (
 	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 )
 
-// TestConfinement runs testdata/confine under each mechanism of this system.
-func TestConfinement(t *testing.T) {
+// TestSlowConfinement runs testdata/confine under each mechanism of this system.
+func TestSlowConfinement(t *testing.T) {
+	skipIfShort(t)
 	for _, m := range proc.Mechanisms {
 		t.Run(string(m), func(t *testing.T) {
 			p := params(t, "testdata/confine")

@@ -44,6 +44,7 @@ func (c eventsCmd) Run(store *gitstore.Store, out *output) error {
 
 	// The JSON is one array all the same, with a line for each event as it comes.
 	seen, opening := 0, "["
+	out.paged = false
 	err = follow(store, run.ID, func(run record.Run) error {
 		events, err := store.EventsAfter(run, seen)
 		if seen = run.Length; !out.json {

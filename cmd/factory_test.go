@@ -55,8 +55,8 @@ echo '<promise>COMPLETE</promise>'`
 	fatedCheck = `[ ! -f broken ] && [ $(ls | grep -c claim$) -le 1 ] && git rev-parse HEAD^{tree} >>LOGS/passed`
 )
 
-func TestRandomGraphs(t *testing.T) {
-	t.Parallel()
+func TestSlowRandomGraphs(t *testing.T) {
+	skipIfShort(t)
 	for seed := range uint64(8) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random, dir, logs := rand.New(rand.NewPCG(seed, 1)), t.TempDir(), t.TempDir()

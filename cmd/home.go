@@ -13,12 +13,12 @@ import (
 // homeCmd is `git kstrl` with no command.
 type homeCmd struct{}
 
-func (homeCmd) Run(ctx context.Context, parsed *kong.Context, cli *grammar, out *output) error {
+func (homeCmd) Run(ctx context.Context, parsed *kong.Context, out *output) error {
 	if out.json {
 		return errNoTerminal
 	}
 	if out.takesOver() {
-		if repo, err := git.Open(cli.Root); err == nil { // elsewhere there is nothing to show but how to begin
+		if repo, err := git.Open(out.root); err == nil { // elsewhere there is nothing to show but how to begin
 			defer repo.Close()
 			return out.show(ctx, tui.Options{Repo: repo, Store: gitstore.Open(repo)})
 		}

@@ -24,8 +24,8 @@ func (initCmd) Help() string {
     git kstrl init --upgrade --dry-run`
 }
 
-func (c initCmd) Run(cli *grammar, out *output) error {
-	repo, err := git.Open(cmp.Or(c.Directory, cli.Root))
+func (c initCmd) Run(out *output) error {
+	repo, err := git.Open(cmp.Or(c.Directory, out.root))
 	if err != nil {
 		return err
 	}

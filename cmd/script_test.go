@@ -38,6 +38,18 @@ func TestMain(m *testing.M) {
 // starts with, and the commands below.
 func TestScript(t *testing.T) { testscript.Run(t, params(t, "testdata/script")) }
 
+// TestSlow runs the scripts that build real projects, wait on clocks, or make many runs. `make test` leaves it out.
+func TestSlow(t *testing.T) {
+	skipIfShort(t)
+	testscript.Run(t, params(t, "testdata/slow"))
+}
+
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is for `make test-slow`")
+	}
+}
+
 func params(t *testing.T, dir string) testscript.Params {
 	t.Helper()
 	formats, err := filepath.Abs("testdata/formats")

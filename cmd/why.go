@@ -23,7 +23,7 @@ func (whyCmd) Help() string {
     git kstrl why cart.go:42`
 }
 
-func (c whyCmd) Run(cli *grammar, repo *git.Repo, store *gitstore.Store, out *output) error {
+func (c whyCmd) Run(repo *git.Repo, store *gitstore.Store, out *output) error {
 	colon := strings.LastIndex(c.Place, ":")
 	line, err := strconv.Atoi(c.Place[colon+1:])
 	if colon < 1 || err != nil || line < 1 {
@@ -31,7 +31,7 @@ func (c whyCmd) Run(cli *grammar, repo *git.Repo, store *gitstore.Store, out *ou
 	}
 	file := c.Place[:colon]
 	if !filepath.IsAbs(file) {
-		file, _ = filepath.Abs(filepath.Join(cli.Root, file))
+		file, _ = filepath.Abs(filepath.Join(out.root, file))
 	}
 	origin, err := audit.Why(repo, store, file, line)
 	if errors.Is(err, audit.ErrNoReceipt) {

@@ -51,8 +51,7 @@ func TestRetrieval(t *testing.T) {
 		fmt.Printf("weights: %.2f\n", weights)
 	}
 
-	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	defer w.Flush()
+	w := &strings.Builder{}
 	fmt.Fprintln(w, "repository\tmethod\tcommits\tfiles\tnamed\tmean by commit\tin the first 10\ttokens")
 	totals := make([]score, len(methods))
 	for r, name := range names {
@@ -70,6 +69,9 @@ func TestRetrieval(t *testing.T) {
 	for m, method := range methods {
 		fmt.Fprintf(w, "all\t%s\t%s\n", method.name, totals[m])
 	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	_, err := table.Write([]byte(w.String()))
+	require.NoError(t, cmp.Or(err, table.Flush()))
 }
 
 // readTrials takes every third of the newest commits that change 1 to 20 existing source files.
