@@ -4,14 +4,22 @@ project_name: git-kstrl
 before:
   hooks: [make share]
 builds:
-  - main: ./cmd/git-kstrl
+  - &build
+    id: linux-amd64
+    main: ./cmd/git-kstrl
     binary: git-kstrl
     env: [CGO_ENABLED=1]
-    flags: [-trimpath]
     ldflags: [-s -w]
-    goos: [linux, darwin]
-    goarch: [amd64, arm64]
-    skip: "{{ or (ne .Os .Runtime.Goos) (ne .Arch .Runtime.Goarch) }}"
+    targets: [linux_amd64_v1]
+    skip: '{{ or (ne .Runtime.Goos "linux") (ne .Runtime.Goarch "amd64") }}'
+  - <<: *build
+    id: linux-arm64
+    targets: [linux_arm64]
+    skip: '{{ or (ne .Runtime.Goos "linux") (ne .Runtime.Goarch "arm64") }}'
+  - <<: *build
+    id: darwin
+    targets: [darwin_amd64_v1, darwin_arm64]
+    skip: '{{ ne .Runtime.Goos "darwin" }}'
 archives:
   - files: [LICENSE, README.md, {src: "bin/share/**/*", dst: share}]
 nfpms:
