@@ -17,7 +17,6 @@ import (
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/policy"
 	"github.com/git-kstrl/git-kstrl/policy/input"
-	"github.com/git-kstrl/git-kstrl/policy/plan"
 	"github.com/git-kstrl/git-kstrl/sensors"
 )
 
@@ -69,7 +68,8 @@ type verifier struct {
 	config   *policy.Config // the base's
 	hasGates bool           // it is committed there
 	signers  []byte
-	byTree   map[string][]gitstore.Stored
+	byTree   map[string][]gitstore.Stored // accepted receipts, the latest first
+	byCommit map[string]gitstore.Stored
 }
 
 // signerFiles are where a base may list the keys that may sign receipts.
@@ -78,7 +78,7 @@ var signerFiles = []string{".kstrl/allowed_signers", "allowed_signers", ".allowe
 // Verify requires an accepted receipt for the tree of every commit that tip has
 // and base has not. Config and signers come from the base or from the operator.
 func Verify(ctx context.Context, repo *git.Repo, store *gitstore.Store, base, tip git.Commit, options Options) (Verification, error) {
-	v := &verifier{Options: options, repo: repo, store: store, byTree: map[string][]gitstore.Stored{}}
+	v := &verifier{Options: options, repo: repo, store: store, byTree: map[string][]gitstore.Stored{}, byCommit: map[string]gitstore.Stored{}}
 	commits, err := repo.Range(base.ID, tip.ID)
 	if err = cmp.Or(err, v.load(base)); err != nil {
 		return Verification{}, err
@@ -140,7 +140,7 @@ func (v *verifier) load(base git.Commit) error {
 	receipts, err := v.store.Receipts()
 	for _, r := range slices.Backward(receipts) {
 		if r.Verdict == record.Accepted {
-			v.byTree[r.Tree] = append(v.byTree[r.Tree], r)
+			v.byTree[r.Tree], v.byCommit[r.Commit] = append(v.byTree[r.Tree], r), r
 		}
 	}
 	return err
@@ -236,51 +236,6 @@ func (v *verifier) explain(commit git.Commit) Result {
 		result.Binding, result.Detail = "patch-matches", "the patch matches, but the tree needs measuring again: `git kstrl accept`"
 	}
 	return result
-}
-
-// contracts fails the commits whose stories now have other criteria, unless the
-// range also has the story as it is now.
-func (v *verifier) contracts(results []Result, tip git.Commit) error {
-	var plans []plan.Plan
-	for _, name := range []string{cmp.Or(v.Plan, v.config.PlanPath), cmp.Or(v.Plan, plan.ManifestPath)} {
-		if own, err := plan.Load(v.repo.Root, name); err == nil {
-			plans = append(plans, own)
-		} else if v.Plan != "" {
-			return err
-		}
-	}
-	committed, _ := v.repo.Blob(tip.Tree + ":" + v.config.PlanPath)
-	if p, err := plan.Parse(v.config.PlanPath, committed); err == nil && v.Plan == "" {
-		plans = append(plans, p)
-	}
-	accepted := map[[2]string]bool{}
-	for _, result := range results {
-		for _, r := range result.receipts {
-			for _, s := range r.Stories {
-				accepted[[2]string{s.ID, s.Criteria}] = accepted[[2]string{s.ID, s.Criteria}] || result.Status == Verified
-			}
-		}
-	}
-	for _, p := range plans {
-		for _, c := range p.Components {
-			for _, story := range c.Stories {
-				now := story.Ref()
-				if accepted[[2]string{now.ID, now.Criteria}] {
-					continue
-				}
-				had := func(r record.Receipt) bool { // ids repeat from plan to plan
-					here := r.Component == c.ID && (r.Branch == p.Branch || r.Branch == gitstore.Lane(p.Branch, c.ID))
-					return slices.ContainsFunc(r.Stories, func(s record.Story) bool { return s.ID == now.ID && (here || s.Title == now.Title) })
-				}
-				for i, result := range results {
-					if result.Status == Verified && slices.ContainsFunc(result.receipts, had) {
-						results[i].Status, results[i].Detail = "contract-moved", "the criteria of "+story.ID+" have changed since"
-					}
-				}
-			}
-		}
-	}
-	return nil
 }
 
 // rerun measures each verified commit again, by the base's config alone. What a
