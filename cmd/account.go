@@ -30,7 +30,11 @@ func (p *page) status(run record.Run, messages ...record.Message) {
 	reason, advice, _ := strings.Cut(run.Reason, "\n")
 	var next []string
 	for _, m := range messages {
-		rows = append(rows, []string{map[bool]string{true: "read", false: "not yet read"}[m.Read], strings.TrimPrefix(m.Component+": ", ": ") + record.Line(m.Text, 100)})
+		state := "not yet read"
+		if m.Read {
+			state = "read"
+		}
+		rows = append(rows, []string{state, strings.TrimPrefix(m.Component+": ", ": ") + record.Line(m.Text, 100)})
 	}
 	if len(run.Components) == 1 {
 		c := run.Components[0]

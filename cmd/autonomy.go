@@ -130,7 +130,10 @@ func (o *output) transitions(ladder policy.Ladder, err error) error {
 		o.result(ladder.History, func(p *page) {
 			var rows [][]string
 			for _, t := range ladder.History {
-				rows = append(rows, []string{t.Time.Local().Format(time.DateTime), fmt.Sprint("level ", t.To), t.Trigger + map[bool]string{true: ", forced"}[t.Forced], t.By, t.Reason})
+				if t.Forced {
+					t.Trigger += ", forced"
+				}
+				rows = append(rows, []string{t.Time.Local().Format(time.DateTime), fmt.Sprint("level ", t.To), t.Trigger, t.By, t.Reason})
 			}
 			p.table("", rows)
 			p.printf("That leaves level %d.\n", ladder.Level)

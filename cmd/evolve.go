@@ -99,7 +99,11 @@ func (o *output) apply(store *gitstore.Store, lessons []record.Lesson) error {
 	}
 	o.result(lessons, func(p *page) {
 		for _, l := range lessons {
-			p.printf("%s is %s\n", l.Signature, map[bool]string{true: "retired", false: "in every brief: " + l.Text}[l.Withdrawn])
+			if l.Withdrawn {
+				p.printf("%s is retired\n", l.Signature)
+			} else {
+				p.printf("%s is in every brief: %s\n", l.Signature, l.Text)
+			}
 		}
 	})
 	return nil

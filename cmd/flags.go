@@ -33,7 +33,13 @@ type holdoutFlag struct {
 // A flag sets a key of the config. The config checks its value.
 type flag struct{ name, key, value string }
 
-func on(set bool) string { return map[bool]string{true: "true"}[set] }
+// on is the value of a switch. One that is not given leaves its key alone.
+func on(set bool) string {
+	if set {
+		return "true"
+	}
+	return ""
+}
 
 func given(flags ...flag) []policy.Setting {
 	var settings []policy.Setting

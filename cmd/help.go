@@ -23,7 +23,11 @@ func (helpCmd) Help() string {
 
 func (c helpCmd) Run(parsed *kong.Context, out *output) error {
 	if c.Format != "text" {
-		_, err := fmt.Fprint(out.stdout, map[string]func(*kong.Node) string{"man": manPage, "markdown": markdownPage}[c.Format](parsed.Model.Node))
+		render := manPage
+		if c.Format == "markdown" {
+			render = markdownPage
+		}
+		_, err := fmt.Fprint(out.stdout, render(parsed.Model.Node))
 		return err
 	}
 	if len(c.Command) == 0 {

@@ -3,7 +3,6 @@ package cmd
 import (
 	"cmp"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/git"
@@ -29,7 +28,12 @@ func (c initCmd) Run(out *output) error {
 	if err != nil {
 		return err
 	}
-	mode := []int{setup.Upgrade, setup.Remove, setup.Create}[slices.Index([]bool{c.Upgrade, c.Remove, true}, true)]
+	mode := setup.Create
+	if c.Upgrade {
+		mode = setup.Upgrade
+	} else if c.Remove {
+		mode = setup.Remove
+	}
 	found, file := setup.Detect(repo.Root, os.Environ())
 	changes, err := setup.Manage([]setup.Managed{file}, mode, c.DryRun)
 	if err != nil {

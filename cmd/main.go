@@ -57,7 +57,12 @@ func exitFor(ctx context.Context, state record.State) exit {
 	return exitFault
 }
 
-func findingUnless(ok bool) exit { return map[bool]exit{true: exitDone, false: exitFinding}[ok] }
+func findingUnless(ok bool) exit {
+	if ok {
+		return exitDone
+	}
+	return exitFinding
+}
 
 // Main runs a command line and returns its exit code.
 func Main(args []string) int {

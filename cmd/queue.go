@@ -258,7 +258,12 @@ func setQueue(ctx context.Context, desk *serve.Desk, out *output, m record.Move)
 	if err != nil {
 		return fault{err}
 	}
-	paused := queue.Paused != nil
-	out.result(map[string]bool{"paused": paused}, func(p *page) { p.printf("The queue is %s.\n", map[bool]string{true: "paused", false: "open"}[paused]) })
+	state := "open"
+	if queue.Paused != nil {
+		state = "paused"
+	}
+	out.result(struct {
+		Paused bool `json:"paused"`
+	}{queue.Paused != nil}, func(p *page) { p.printf("The queue is %s.\n", state) })
 	return nil
 }

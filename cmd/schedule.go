@@ -50,9 +50,13 @@ func (c scheduleCmd) Run(repo *git.Repo, out *output) error {
 		})
 		return nil
 	}
-	changes, err := setup.Manage(files, map[string]int{"write": setup.Upgrade, "remove": setup.Remove}[c.Action], false)
+	mode, cronLine := setup.Upgrade, files[0].Text
+	if c.Action == "remove" {
+		mode, cronLine = setup.Remove, ""
+	}
+	changes, err := setup.Manage(files, mode, false)
 	if c.Engine == "cron" && err == nil {
-		err = s.SetCrontab(map[string]string{"write": files[0].Text}[c.Action])
+		err = s.SetCrontab(cronLine)
 	}
 	if err != nil {
 		return fault{err}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -37,7 +36,7 @@ func (c serveCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.Store
 		return err
 	}
 	out.console = consoleFlags{NoTUI: true} // nobody is there
-	shift, err := desk.Serve(ctx, []serve.Until{serve.Drained, serve.Finished, serve.OneItem, serve.Stopped}[slices.Index([]bool{c.Drain, c.Finish, c.Once, true}, true)])
+	shift, err := desk.Serve(ctx, c.until())
 	if err != nil && len(shift.Items) > 0 {
 		return fault{err}
 	} else if err != nil {
@@ -52,6 +51,18 @@ func (c serveCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.Store
 		return exit(exitSignalled)
 	}
 	return nil
+}
+
+func (c serveCmd) until() serve.Until {
+	switch {
+	case c.Drain:
+		return serve.Drained
+	case c.Finish:
+		return serve.Finished
+	case c.Once:
+		return serve.OneItem
+	}
+	return serve.Stopped
 }
 
 func openDesk(repo *git.Repo, store *gitstore.Store, out *output, remote string, settings ...policy.Setting) (*serve.Desk, error) {

@@ -22,6 +22,12 @@ func isTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
+const (
+	red    = "\x1b[31m"
+	green  = "\x1b[32m"
+	yellow = "\x1b[33m"
+)
+
 // paint colours the word that gives a line its verdict, if color.kstrl or color.ui allows.
 func (o *output) paint(w io.Writer, text string) string {
 	if !isTerminal(w) || os.Getenv("NO_COLOR") != "" {
@@ -37,8 +43,13 @@ func (o *output) paint(w io.Writer, text string) string {
 	}
 	return o.verdict.ReplaceAllStringFunc(text, func(match string) string {
 		parts := o.verdict.FindStringSubmatch(match)
-		colour := map[bool]string{true: "32", false: map[bool]string{true: "31", false: "33"}[parts[3] != ""]}[parts[2] != ""]
-		return parts[1] + "\x1b[" + colour + "m" + match[len(parts[1]):] + "\x1b[m"
+		colour := yellow
+		if parts[2] != "" {
+			colour = green
+		} else if parts[3] != "" {
+			colour = red
+		}
+		return parts[1] + colour + match[len(parts[1]):] + "\x1b[m"
 	})
 }
 

@@ -75,6 +75,9 @@ func (f workFlags) request(repo *git.Repo, more ...flag) (req factory.Request, e
 	if f.Checkpoint != nil {
 		more = append(more, flag{"--checkpoint", "factory.pause_before_pr_merge", fmt.Sprint(*f.Checkpoint)})
 	}
+	if f.NoPRs {
+		more = append(more, flag{"--no-prs", "factory.create_prs", "false"})
+	}
 	req = factory.Request{Repo: repo, Holdout: f.Holdout, Env: os.Environ()}
 	if req.Base, err = baseNamed(repo, f.BaseBranch); err != nil {
 		return req, err
@@ -83,7 +86,6 @@ func (f workFlags) request(repo *git.Repo, more ...flag) (req factory.Request, e
 		flag{"--branch", "git.branch", f.Branch},
 		flag{"--prompt", "paths.prompt", f.Prompt},
 		flag{"--create-prs", "factory.create_prs", on(f.CreatePRs)},
-		flag{"--no-prs", "factory.create_prs", map[bool]string{true: "false"}[f.NoPRs]},
 		flag{"--single-pr", "factory.single_pr", on(f.SinglePR)},
 		flag{"--race", "run.race", f.Race},
 		flag{"--review-mode", "factory.review_mode", f.ReviewMode},

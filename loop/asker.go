@@ -8,7 +8,6 @@ import (
 
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/loop/agent"
-	"github.com/git-kstrl/git-kstrl/policy"
 	"github.com/git-kstrl/git-kstrl/policy/confine"
 	"github.com/git-kstrl/git-kstrl/review"
 	"github.com/git-kstrl/git-kstrl/sensors"
@@ -88,9 +87,12 @@ func (a *asker) Ask(ctx context.Context, q review.Question) ([]byte, error) {
 
 func (a *asker) call(ctx context.Context, judge agent.Agent, q review.Question) (turn, error) {
 	l := a.loop
-	timeout, special := map[string]policy.Seconds{review.SecurityName: l.Config.SecurityTimeout, review.DistillerName: l.Config.Knowledge.Timeout}[q.Role]
-	if !special {
-		timeout = l.Config.ReviewTimeout
+	timeout := l.Config.ReviewTimeout
+	switch q.Role {
+	case review.SecurityName:
+		timeout = l.Config.SecurityTimeout
+	case review.DistillerName:
+		timeout = l.Config.Knowledge.Timeout
 	}
 	req := l.request(q.Role, timeout.Duration())
 	req.Instructions, req.Prompt, req.Nonce, req.Schema = q.Instructions, q.Prompt, q.Nonce, q.Schema

@@ -93,6 +93,14 @@ func (r *rival) rank() []int {
 			faults += cmp.Or(len(check.Findings), 1)
 		}
 	}
-	worse := map[bool]int{true: 1}
-	return []int{worse[r.cut], worse[!r.promising()], worse[r.commit.Tree == r.Base.Tree], faults, -proofs, r.lines()}
+	standing := 0
+	switch {
+	case r.cut:
+		standing = 3
+	case r.commit.Tree == r.Base.Tree:
+		standing = 2
+	case !r.promising():
+		standing = 1
+	}
+	return []int{standing, faults, -proofs, r.lines()}
 }

@@ -77,7 +77,10 @@ func (l *Loop) review(ctx context.Context, c candidate, m sensors.Measurement) (
 	}
 	if security != nil {
 		group.Go(func() error {
-			threshold := map[string]string{policy.ReviewHard: l.Config.SecurityThreshold}[l.Config.SecurityMode]
+			threshold := "" // nothing blocks
+			if l.Config.SecurityMode == policy.ReviewHard {
+				threshold = l.Config.SecurityThreshold
+			}
 			check, err := review.Security(ctx, security, req, threshold)
 			r.security, r.guard = &check, security.answered
 			return err

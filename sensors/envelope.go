@@ -93,11 +93,8 @@ func (e *exam) dependencies() {
 		resolver.Base = append(resolver.Base, old...)
 	}
 
-	slices.SortStableFunc(manifests, func(a, b string) int { // lockfiles first: they have versions
-		return map[bool]int{false: 1}[stack.IsLockfile(a)] - map[bool]int{false: 1}[stack.IsLockfile(b)]
-	})
 	var findings []record.Finding
-	for _, file := range manifests {
+	for _, file := range keptFirst(manifests, stack.IsLockfile) { // lockfiles have versions
 		declared, err := deps.Read(file, e.meter.file(e.Candidate, file))
 		if err != nil {
 			findings = append(findings, record.Finding{File: file, Rule: "unreadable", Message: "its dependencies cannot be read", Hint: "Repair the file."})

@@ -93,8 +93,11 @@ func (s *Site) observe(ctx context.Context, f plan.Fixture) observation {
 	case "file":
 		data := s.Read(f.Input.Path, maxFixtureOutput)
 		_, absent := os.Stat(filepath.Join(s.Dir, f.Input.Path))
-		if exists := want.Exists == nil || *want.Exists; exists == (absent != nil) {
-			return observation{problem: map[bool]string{true: "the file does not exist", false: "the file should not exist"}[exists]}
+		switch wanted := want.Exists == nil || *want.Exists; {
+		case wanted && absent != nil:
+			return observation{problem: "the file does not exist"}
+		case !wanted && absent == nil:
+			return observation{problem: "the file should not exist"}
 		}
 		return observation{problem: substrings(string(data), want.Has, want.Lacks)}
 	case "cli":

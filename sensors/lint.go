@@ -2,7 +2,6 @@ package sensors
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
@@ -65,10 +64,8 @@ func (e *exam) onlyNew(got outcome) record.Check {
 		had[key(f)]++
 	}
 	// Of several alike, the new one is most likely on a line that the change added.
-	findings, added := slices.Clone(got.Findings), e.addedLines()
-	slices.SortStableFunc(findings, func(a, b record.Finding) int {
-		return map[bool]int{true: 1}[added[a.File][a.Line]] - map[bool]int{true: 1}[added[b.File][b.Line]]
-	})
+	added := e.addedLines()
+	findings := keptFirst(got.Findings, func(f record.Finding) bool { return !added[f.File][f.Line] })
 	fresh := filter(findings, func(f record.Finding) bool {
 		had[key(f)]--
 		return had[key(f)] < 0

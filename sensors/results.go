@@ -19,6 +19,11 @@ func filter[T any](items []T, keep func(T) bool) []T {
 	return kept
 }
 
+// keptFirst returns all the items, with those that filter would keep in front.
+func keptFirst[T any](items []T, keep func(T) bool) []T {
+	return append(filter(items, keep), filter(items, func(item T) bool { return !keep(item) })...)
+}
+
 func byID(tests []runner.Test) map[string]runner.Test {
 	index := make(map[string]runner.Test, len(tests))
 	for _, t := range tests {
@@ -104,7 +109,10 @@ func explain(o outcome, failed, excused []runner.Test) (findings []record.Findin
 	}
 	for _, t := range failed {
 		if !told[leaf(t.Name)] && (t.Status != runner.Unbuilt || len(findings) == 0) {
-			message := map[bool]string{true: "these tests could not be loaded", false: "the test failed"}[isUnbuilt(t)]
+			message := "the test failed"
+			if isUnbuilt(t) {
+				message = "these tests could not be loaded"
+			}
 			findings, unclear = append(findings, record.Finding{File: t.File, Rule: t.Name, Message: message}), true
 		}
 	}

@@ -138,9 +138,13 @@ func (c *console) bindings() []binding {
 	case c.stopping:
 		keys = append(keys, binding{"q ctrl-c", "close", "Close the board while the run stops", true, c.quit})
 	default:
+		hint := "stop"
+		if nested { // where q goes back
+			hint = ""
+		}
 		keys = append(keys,
 			binding{"q", "", "Back", nested, c.back},
-			binding{"q ctrl-c", map[bool]string{false: "stop"}[nested], "Stop the run, which can be resumed", true, func() { c.stopping = true; c.stop(c.Run) }},
+			binding{"q ctrl-c", hint, "Stop the run, which can be resumed", true, func() { c.stopping = true; c.stop(c.Run) }},
 			binding{"d", "detach", "Close the board. The run goes on in plain lines", !nested, c.quit})
 	}
 	return append(keys, binding{"?", "", "This help", c.top().name() != "help", c.help})

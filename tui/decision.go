@@ -102,7 +102,10 @@ func (d *decision) view(width, height int) []line {
 		side := width * 2 / 5
 		return append(rows, beside(d.findings.view(findings, side, height), d.change.view(change, width-side, height))...)
 	}
-	share := map[bool]int{false: height * 2 / 5, true: height * 3 / 4}[d.inFindings]
+	share := height * 2 / 5
+	if d.inFindings {
+		share = height * 3 / 4
+	}
 	upper := min(len(d.findings.rows(width))+boxedHeight, share)
 	return slices.Concat(rows, d.findings.view(findings, width, upper), d.change.view(change, width, height-upper))
 }

@@ -216,7 +216,10 @@ func (d *detail) view(width, height int) []line {
 	if d.tab == timelineTab {
 		frame.title = strong.of(record.Count(c.Attempts, "attempt"))
 	} else if d.tab == transcriptTab && d.working(a) {
-		frame.corner = map[bool]line{true: busy.of("● following"), false: warn.of("‖ held still; f follows")}[d.tabs[d.tab].follow]
+		frame.corner = warn.of("‖ held still; f follows")
+		if d.tabs[d.tab].follow {
+			frame.corner = busy.of("● following")
+		}
 	}
 	if height -= len(rows); width < wide {
 		return append(rows, d.tabs[d.tab].view(frame, width, height)...)

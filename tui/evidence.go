@@ -66,8 +66,13 @@ func (d *doc) findings(repo *git.Repo, r record.Receipt) {
 
 // first orders what is true before what is false.
 func first(a, b bool) int {
-	rank := map[bool]int{false: 1}
-	return rank[a] - rank[b]
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
 }
 
 // raiser names the model or the command behind a check.

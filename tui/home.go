@@ -61,7 +61,11 @@ func (h *home) refresh() (err error) {
 func (h *home) applyFilter() {
 	h.shown = h.shown[:0]
 	for i, run := range h.all {
-		if matches(h.filter, run.Title, string(run.State), run.Branch, run.ID, map[bool]string{false: "fetched"}[run.Own]) {
+		origin := "fetched"
+		if run.Own {
+			origin = ""
+		}
+		if matches(h.filter, run.Title, string(run.State), run.Branch, run.ID, origin) {
 			h.shown = append(h.shown, i)
 		}
 	}

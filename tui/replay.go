@@ -60,9 +60,13 @@ func (r *replay) tick() {
 
 func (r *replay) keys() []binding {
 	at, leap := r.run.Length, max(len(r.all)/10, 2)
+	toggle := "play"
+	if r.playing {
+		toggle = "pause"
+	}
 	to := func(n int) func() { return func() { r.playing = false; r.seek(n) } }
 	return slices.Concat([]binding{
-		{"space", map[bool]string{true: "pause", false: "play"}[r.playing], "Pause or play", true, func() {
+		{"space", toggle, "Pause or play", true, func() {
 			if r.playing = !r.playing; at == len(r.all) {
 				r.seek(1)
 			}
@@ -83,12 +87,19 @@ func (r *replay) view(width, height int) []line {
 	defer func(now time.Time) { r.now = now }(r.now)
 	r.now = r.run.Updated
 
-	state := map[bool]string{true: " ▶ REPLAY ", false: " ‖ PAUSED "}[r.playing]
+	state := " ‖ PAUSED "
+	if r.playing {
+		state = " ▶ REPLAY "
+	}
 	place := faint.f(" event %d of %d · %d× ", r.run.Length, len(r.all), r.speed)
 	left, cells := cat(gap(1), (warn|inverse|strong).of(state), gap(1)), max(width-12-place.width(), 1)
 	for i := range cells {
 		n := (i + 1) * len(r.all) / cells
-		left = append(left, meter(warn, map[bool]float64{true: 1}[n <= r.run.Length], 1, 1).onClick(func() { r.seek(n) })...)
+		played := 0.0
+		if n <= r.run.Length {
+			played = 1
+		}
+		left = append(left, meter(warn, played, 1, 1).onClick(func() { r.seek(n) })...)
 	}
 	rows := r.viewSummary(width)
 	return slices.Concat(rows, r.viewPanes(width, height-len(rows)-1), []line{cat(left, place)})

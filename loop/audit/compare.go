@@ -28,7 +28,12 @@ const fewestTasks = 5
 // Compare sets runs of the same tasks side by side. The intervals come from
 // drawing the tasks again and again, but for acceptance, which has Wilson's.
 func Compare(before, after []record.Run) []Measure {
-	accepted := func(run record.Run) float64 { return map[bool]float64{true: 1}[run.State == record.Accepted] }
+	accepted := func(run record.Run) float64 {
+		if run.State == record.Accepted {
+			return 1
+		}
+		return 0
+	}
 	one := func(record.Run) float64 { return 1 }
 	measures := []Measure{
 		ratio("acceptance", before, after, accepted, one),

@@ -106,9 +106,13 @@ func Recall(facts []record.Fact, component string, dependencies []string, settin
 	rank := func(f record.Fact) int { return (slices.Index(record.Confidences, f.Confidence) + 4) % 4 } // an unknown one is last
 	for _, f := range slices.SortedFunc(slices.Values(facts), func(a, b record.Fact) int { return cmp.Or(rank(a)-rank(b), b.Time.Compare(a.Time)) }) {
 		f.Claim = record.Line(f.Claim, maxClaim)
-		i := slices.Index([]bool{f.Component == component, slices.Contains(dependencies, f.Component), true}, true)
-		claim := f.Claim
-		if i == 2 {
+		i, claim := 0, f.Claim
+		switch {
+		case f.Component == component:
+		case slices.Contains(dependencies, f.Component):
+			i = 1
+		default:
+			i = 2
 			claim, _, _ = strings.Cut(claim, ". ")
 		}
 		if seen[claim] || len(k[i].text)+len(claim) > budgets[i]*atlas.BytesPerToken || !sound(f) {

@@ -50,7 +50,11 @@ func (g *GitHub) Propose(ctx context.Context, p Proposal) (pull Pull, err error)
 	if pull = open[0]; pull.Body != p.Body && strings.Contains(pull.Body, markStart) { // a person's own text stays
 		err = g.send(ctx, http.MethodPatch, fmt.Sprint("/pulls/", pull.Number), Proposal{Body: p.Body}, nil)
 	}
-	if change := map[bool]string{true: "convertPullRequestToDraft", false: "markPullRequestReadyForReview"}[p.Draft]; err == nil && pull.Draft != p.Draft {
+	if err == nil && pull.Draft != p.Draft {
+		change := "markPullRequestReadyForReview"
+		if p.Draft {
+			change = "convertPullRequestToDraft"
+		}
 		err = g.graph(ctx, "mutation($id: ID!) { "+change+"(input: {pullRequestId: $id}) { clientMutationId } }", variables{ID: pull.Node}, new(struct{}))
 		pull.Draft = p.Draft
 	}

@@ -163,7 +163,11 @@ func (w *worker) request(ctx context.Context, c *claim, work record.Work) (req f
 
 	config := req.Config
 	config.Force("git.branch", c.Branch, "the queue")
-	config.Force("git.push_history", map[bool]string{true: w.Config.PushHistory}[w.Remote == ""], "the queue")
+	pushTo := w.Config.PushHistory
+	if w.Remote != "" { // the history goes with the release
+		pushTo = ""
+	}
+	config.Force("git.push_history", pushTo, "the queue")
 	if config.Sinks = w.Config.Sinks; w.Config.Sandbox.Strict {
 		config.Sandbox = w.Config.Sandbox
 	}

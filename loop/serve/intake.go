@@ -151,7 +151,11 @@ func (d *Desk) decline(ctx context.Context, number int, r *forge.Refusal) error 
 	if err := d.GitHub.Say(ctx, number, r.Key, "kstrl will not work on this yet: "+r.Reason+".\n"); err != nil {
 		return err
 	}
-	return d.GitHub.Show(ctx, number, map[bool]string{true: forge.NeedsHuman, false: "refused"}[r.Gated])
+	state := "refused"
+	if r.Gated {
+		state = forge.NeedsHuman
+	}
+	return d.GitHub.Show(ctx, number, state)
 }
 
 func (d *Desk) addAll(ctx context.Context, works []record.Work) error {

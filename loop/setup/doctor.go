@@ -72,10 +72,13 @@ func Diagnose(ctx context.Context, exams []Exam) []Diagnosis {
 	for i, exam := range exams {
 		group.Go(func() {
 			detail, err := exam.Look(ctx)
-			if all[i] = (Diagnosis{Name: exam.Name, Status: "ok", Detail: detail}); err != nil {
+			all[i] = Diagnosis{Name: exam.Name, Status: "ok", Detail: detail}
+			if err != nil {
+				all[i].Status = Failed
 				all[i].Detail, all[i].Remedy, _ = strings.Cut(err.Error(), "\n")
-				_, mild := errors.AsType[warning](err)
-				all[i].Status = map[bool]string{true: "warn", false: Failed}[mild]
+			}
+			if _, mild := errors.AsType[warning](err); mild {
+				all[i].Status = "warn"
 			}
 		})
 	}

@@ -64,15 +64,18 @@ type Change struct {
 	Action string `json:"action"` // write, remove or keep
 }
 
-// What may be done to the files that are still kstrl's own.
+// A Mode says what may be done to the files that are still kstrl's own.
+type Mode int
+
+// The modes.
 const (
-	Create = iota
+	Create Mode = iota
 	Upgrade
 	Remove
 )
 
 // Manage brings files to what a mode asks for or, if dry, only says what that would take.
-func Manage(files []Managed, mode int, dry bool) (changes []Change, err error) {
+func Manage(files []Managed, mode Mode, dry bool) (changes []Change, err error) {
 	for _, m := range files {
 		c := Change{m.Path, m.State(), "keep"}
 		switch own := c.State == Present || c.State == Outdated; {

@@ -93,7 +93,10 @@ func (l *linear) mirror(ctx context.Context, n Note) error {
 func (l *linear) checklist(n Note, c plan.Component) string {
 	var list strings.Builder
 	for _, s := range c.Stories {
-		mark := map[bool]string{true: " ", false: "x"}[slices.Contains(n.Run.Component(c.ID).Open, s.ID)]
+		mark := "x"
+		if slices.Contains(n.Run.Component(c.ID).Open, s.ID) {
+			mark = " "
+		}
 		fmt.Fprintf(&list, "- [%s] %s\n", mark, record.Code(l.place.Redact(s.ID+": "+s.Title)))
 	}
 	return list.String()

@@ -42,8 +42,7 @@ func (r *Resolver) Licence(ctx context.Context, d Dependency) string {
 	switch d.Ecosystem {
 	case "go":
 		var module struct{ Dir string }
-		env := map[bool]string{true: "GOWORK=off", false: "GOPROXY=off"}[r.Network]
-		if json.Unmarshal(r.output(ctx, dir, env, "go", "mod", "download", "-json", "--", d.Name+"@"+d.Version), &module) == nil && module.Dir != "" {
+		if json.Unmarshal(r.output(ctx, dir, "go", "mod", "download", "-json", "--", d.Name+"@"+d.Version), &module) == nil && module.Dir != "" {
 			return fromFiles(module.Dir)
 		}
 	case "npm":
@@ -64,10 +63,14 @@ func (r *Resolver) Licence(ctx context.Context, d Dependency) string {
 	return ""
 }
 
-func (r *Resolver) output(ctx context.Context, dir, variable string, args ...string) []byte {
+func (r *Resolver) output(ctx context.Context, dir string, args ...string) []byte {
+	env := append(slices.Clip(r.Env), "GOWORK=off")
+	if !r.Network {
+		env = append(env, "GOPROXY=off", "CARGO_NET_OFFLINE=true")
+	}
 	var out bytes.Buffer
 	if args[0] = proc.Find(args[0], dir, r.Env); args[0] != "" { // any failure leaves the licence unresolved
-		_, _ = proc.Run(ctx, proc.Command{Args: args, Dir: dir, Env: append(slices.Clip(r.Env), variable), Stdout: &out, Stderr: io.Discard, Timeout: lookupTimeout, Cell: r.Cell})
+		_, _ = proc.Run(ctx, proc.Command{Args: args, Dir: dir, Env: env, Stdout: &out, Stderr: io.Discard, Timeout: lookupTimeout, Cell: r.Cell})
 	}
 	return out.Bytes()
 }
@@ -77,8 +80,7 @@ func (r *Resolver) crate(ctx context.Context, dir, name string) string {
 		var metadata struct {
 			Packages []struct{ Name, License string }
 		}
-		offline := map[bool]string{true: "CARGO_TERM_QUIET=true", false: "CARGO_NET_OFFLINE=true"}[r.Network]
-		_ = json.Unmarshal(r.output(ctx, dir, offline, "cargo", "metadata", "--all-features", "--format-version=1"), &metadata)
+		_ = json.Unmarshal(r.output(ctx, dir, "cargo", "metadata", "--all-features", "--format-version=1"), &metadata)
 		r.crates = map[string]string{name: ""}
 		for _, p := range metadata.Packages {
 			r.crates[p.Name] = p.License

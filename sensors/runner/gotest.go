@@ -38,7 +38,11 @@ var goTest = &Runner{
 		}
 		failures := []string{`t.Errorf("got %d, want %d", 1, 2)`}
 		for _, call := range used(`\b((?:assert|require)\.(?:Equal|True))\(t, `, source) {
-			failures = append(failures, call+map[bool]string{true: "(t, false)", false: "(t, 1, 2)"}[strings.HasSuffix(call, "True")])
+			arguments := "(t, 1, 2)"
+			if strings.HasSuffix(call, "True") {
+				arguments = "(t, false)"
+			}
+			failures = append(failures, call+arguments)
 		}
 		var code strings.Builder
 		for _, failure := range failures {

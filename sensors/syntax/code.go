@@ -41,7 +41,10 @@ func Mutations(file string, source []byte) []Mutation {
 		to := opposites[text]
 		switch {
 		case n.is("int_literal", "integer", "integer_literal", "number") && strings.Trim(text, "0123456789") == "":
-			to = map[bool]string{true: "1", false: "0"}[text == "0"]
+			to = "0"
+			if text == "0" {
+				to = "1"
+			}
 		case n.is("true", "false"):
 		case !n.parent().is("binary_expression", "binary_operator", "comparison_operator", "boolean_operator",
 			"assignment_statement", "augmented_assignment", "augmented_assignment_expression", "compound_assignment_expr"):
