@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"context"
-	"fmt"
 	"os"
 
 	"github.com/git-kstrl/git-kstrl/gitstore"
@@ -29,8 +28,8 @@ func (acceptCmd) Help() string {
 
 func (c acceptCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.Store, out *output) (err error) {
 	s := factory.Submission{Planned: c.PRD != ""}
-	if s.Commit, err = repo.Commit(c.Rev); err != nil {
-		return fmt.Errorf("%q is not a commit here\nFetch it, or check its spelling", c.Rev)
+	if s.Commit, err = commitNamed(repo, c.Rev); err != nil {
+		return err
 	}
 	if s.Base, err = repo.MergeBase(c.Base, s.Commit); err != nil {
 		return err

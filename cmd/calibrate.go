@@ -13,7 +13,7 @@ import (
 
 type calibrateCmd struct {
 	Role []string `enum:"reviewer,security,architect" default:"reviewer,security,architect" help:"The judges to measure."`
-	Runs uint8    `default:"3" placeholder:"N" help:"How often to put each case."`
+	Runs uint16   `default:"3" placeholder:"N" help:"How often to put each case."`
 
 	agentFlags `embed:""`
 }

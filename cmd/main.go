@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/signal"
+	"reflect"
 	"slices"
 	"strings"
 	"syscall"
@@ -80,6 +82,9 @@ func Main(args []string) int {
 		kong.Description("Hand a task to a coding agent, and get back a branch of measured work."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Help(printHelp),
+		wholeNumber(reflect.Int16, math.MinInt16, math.MaxInt16),
+		wholeNumber(reflect.Uint16, 0, math.MaxUint16),
+		wholeNumber(reflect.Int, 0, math.MaxInt32),
 		kong.Bind(out),
 		kong.BindSingletonProvider(func() (context.Context, error) {
 			ctx = untilSignalled()

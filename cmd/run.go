@@ -7,8 +7,8 @@ import (
 )
 
 type runCmd struct {
-	Issue    uint32 `xor:"plan" placeholder:"N" help:"Resolve this GitHub issue, and go on from its draft if it has one."`
-	Labelled bool   `help:"With --issue: only as it was when someone with write access labelled it."`
+	Issue    int  `xor:"plan" placeholder:"N" help:"Resolve this GitHub issue, and go on from its draft if it has one."`
+	Labelled bool `help:"With --issue: only as it was when someone with write access labelled it."`
 
 	planFlags `embed:""`
 }
@@ -26,7 +26,7 @@ Exits 0 if accepted, 1 if rejected, 2 if refused before any spend, 3 if held for
 func (c runCmd) Run(ctx context.Context, repo *git.Repo, out *output) error {
 	req, err := c.request(repo)
 	if err == nil && c.Issue != 0 {
-		err = deskOf(repo, req.Config, out).ForIssue(ctx, &req, int(c.Issue), c.Labelled)
+		err = deskOf(repo, req.Config, out).ForIssue(ctx, &req, c.Issue, c.Labelled)
 	}
 	if err != nil {
 		return err

@@ -8,8 +8,8 @@ import (
 )
 
 type runsCmd struct {
-	Number uint32 `short:"n" default:"20" placeholder:"N" help:"How many to list."`
-	All    bool   `help:"List them all."`
+	Number int  `short:"n" default:"20" placeholder:"N" help:"How many to list."`
+	All    bool `help:"List them all."`
 }
 
 func (runsCmd) Help() string {
@@ -19,7 +19,7 @@ func (runsCmd) Help() string {
 }
 
 func (c runsCmd) Run(store *gitstore.Store, out *output) error {
-	limit := int(c.Number)
+	limit := c.Number
 	if c.All {
 		limit = -1
 	}

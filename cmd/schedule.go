@@ -22,7 +22,7 @@ type scheduleCmd struct {
 	At      string        `xor:"when" placeholder:"HH:MM" help:"Start a worker at this time of day; by default 02:00."`
 	Every   time.Duration `xor:"when" placeholder:"30m" help:"Or this often."`
 	Remote  string        `placeholder:"NAME" help:"The remote whose queue it serves."`
-	Workers uint8         `default:"2" placeholder:"N" help:"How many pods."`
+	Workers uint16        `default:"2" placeholder:"N" help:"How many pods."`
 }
 
 func (scheduleCmd) Help() string {

@@ -3,7 +3,6 @@ package cmd
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"strings"
 
@@ -59,20 +58,13 @@ func (c verifyCmd) ends(repo *git.Repo) (base, tip git.Commit, err error) {
 	if to = strings.TrimPrefix(to, "."); !isRange {
 		from, to = "", from
 	}
-	commit := func(rev string) (git.Commit, error) {
-		found, err := repo.Commit(cmp.Or(rev, "HEAD"))
-		if err != nil {
-			err = fmt.Errorf("%q is not a commit here\nFetch it, or check its spelling", cmp.Or(rev, "HEAD"))
-		}
-		return found, err
-	}
-	if tip, err = commit(to); err != nil {
+	if tip, err = commitNamed(repo, cmp.Or(to, "HEAD")); err != nil {
 		return base, tip, err
 	}
 	if isRange {
-		base, err = commit(from)
+		base, err = commitNamed(repo, cmp.Or(from, "HEAD"))
 	} else if base, err = repo.MergeBase("", tip); err == nil && base.ID == tip.ID { // on the default branch itself
-		base, err = commit(tip.ID + "^")
+		base, err = commitNamed(repo, tip.ID+"^")
 	}
 	return base, tip, err
 }

@@ -112,13 +112,21 @@ func (f workFlags) request(repo *git.Repo, more ...flag) (req factory.Request, e
 	return req, err
 }
 
-func baseNamed(repo *git.Repo, rev string) (base git.Commit, err error) {
-	if rev != "" {
-		if base, err = repo.Commit(rev); err != nil {
-			err = fmt.Errorf("--base-branch %q is not a commit here\nFetch it, or check its spelling", rev)
-		}
+// commitNamed reads a revision that the operator gave.
+func commitNamed(repo *git.Repo, rev string) (git.Commit, error) {
+	commit, err := repo.Commit(rev)
+	if err != nil {
+		err = fmt.Errorf("%q is not a commit here\nFetch it, or check its spelling", rev)
 	}
-	return base, err
+	return commit, err
+}
+
+// baseNamed reads --base-branch. Without one it returns the zero Commit.
+func baseNamed(repo *git.Repo, rev string) (git.Commit, error) {
+	if rev == "" {
+		return git.Commit{}, nil
+	}
+	return commitNamed(repo, rev)
 }
 
 // start makes the run, or only shows it.

@@ -16,6 +16,7 @@ import (
 	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/policy/confine"
+	"github.com/git-kstrl/git-kstrl/policy/input"
 	"github.com/git-kstrl/git-kstrl/policy/plan"
 	"github.com/git-kstrl/git-kstrl/sensors/runner"
 )
@@ -118,7 +119,7 @@ func (s *Site) observe(ctx context.Context, f plan.Fixture) observation {
 	request, _ := json.Marshal(f.Input)
 	python := cmp.Or(proc.Find(".venv/bin/python", s.Dir, nil), "python3")
 	_, _, problem := s.call(ctx, []string{python, "-c", callFunction, string(request), answer}, scratch)
-	data, _ := os.ReadFile(answer)
+	data, _ := input.Bytes(answer, maxFixtureOutput)
 	var got, expected any
 	wanted, _ := json.Marshal(want)
 	if json.Unmarshal(data, &got) != nil || json.Unmarshal(wanted, &expected) != nil {

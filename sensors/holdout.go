@@ -11,6 +11,7 @@ import (
 
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/policy"
+	"github.com/git-kstrl/git-kstrl/policy/input"
 	"github.com/git-kstrl/git-kstrl/sensors/runner"
 	"github.com/git-kstrl/git-kstrl/sensors/syntax"
 )
@@ -30,7 +31,7 @@ func ReadHoldout(dir string) (Holdout, error) {
 		case entry.IsDir():
 			return nil
 		}
-		if holdout[path], err = os.ReadFile(filepath.Join(dir, path)); err == nil {
+		if holdout[path], err = input.Bytes(filepath.Join(dir, path), maxIncluded); err == nil {
 			if size += len(holdout[path]); size > maxIncluded {
 				err = fmt.Errorf("it is over %d MiB", maxIncluded>>20)
 			}

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/policy"
+	"github.com/git-kstrl/git-kstrl/policy/input"
 )
 
 var claude = adapter{
@@ -58,7 +58,7 @@ func claudeCommand(c *call) {
 func acknowledging(c *call) string {
 	var settings map[string]json.RawMessage
 	hooks := map[string][]json.RawMessage{}
-	data, err := os.ReadFile(filepath.Join(c.req.Dir, claudeSettings))
+	data, err := input.Read(filepath.Join(c.req.Dir, claudeSettings))
 	c.check(err)
 	if json.Unmarshal(data, &settings) != nil || settings == nil || settings["hooks"] != nil && json.Unmarshal(settings["hooks"], &hooks) != nil || hooks == nil {
 		return string(data)

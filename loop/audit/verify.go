@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -131,9 +130,9 @@ func (v *verifier) load(base git.Commit) error {
 	}
 	// A relative path would lead into the checkout, which the author may have written.
 	if own := v.repo.Config("--type=path", "gpg.ssh.allowedSignersFile"); filepath.IsAbs(own) {
-		keys, err := os.ReadFile(own)
+		keys, err := input.Read(own)
 		if err != nil {
-			return fmt.Errorf("gpg.ssh.allowedSignersFile: %w\nCorrect it in your git config", err)
+			return fmt.Errorf("gpg.ssh.allowedSignersFile in your git config: %w", err)
 		}
 		v.signers, v.RequireSigners = append(v.signers, keys...), true
 	}

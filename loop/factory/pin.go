@@ -151,7 +151,7 @@ func (j *Job) readDesk() (err error) {
 	}
 	desk.Own = map[string][]byte{}
 	for _, name := range []string{policy.ConfigFile, config.PromptPath, config.MapPath, config.FeedbackPath} {
-		if data, err := os.ReadFile(j.path(name)); err == nil && !j.Foreign && j.inWorkspace(name, "") != "" {
+		if data, err := input.Bytes(j.path(name), input.MaxSize); err == nil && !j.Foreign && j.inWorkspace(name, "") != "" {
 			desk.Own[j.inWorkspace(name, "")] = data
 		}
 	}

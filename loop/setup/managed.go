@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
+	"github.com/git-kstrl/git-kstrl/policy/input"
 )
 
 // A Managed file is one that kstrl writes for a person. Its last line holds a
@@ -41,8 +42,8 @@ func (m Managed) sealed() []byte {
 
 // State compares the file with what kstrl wrote, and would write.
 func (m Managed) State() string {
-	data, err := os.ReadFile(m.Path)
-	data = bytes.ReplaceAll(bytes.TrimPrefix(data, []byte("\ufeff")), []byte("\r\n"), []byte("\n")) // as git may check it out
+	data, err := input.Read(m.Path)
+	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")) // as git may check it out
 	found := seal.FindSubmatch(data)
 	switch info, linkErr := os.Lstat(m.Path); {
 	case errors.Is(linkErr, fs.ErrNotExist):

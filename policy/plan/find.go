@@ -53,7 +53,7 @@ func matches(root, dir string, patterns ...string) (found []string) {
 func only(dir string, found []string) (string, error) {
 	switch len(found) {
 	case 0:
-		return "", fmt.Errorf("%s holds no plan: %w", dir, fs.ErrNotExist)
+		return "", fmt.Errorf("%s holds no plan: %w\nName a plan's file", dir, fs.ErrNotExist)
 	case 1:
 		return found[0], nil
 	}

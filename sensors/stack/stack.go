@@ -12,6 +12,7 @@ import (
 
 	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 	"github.com/git-kstrl/git-kstrl/policy"
+	"github.com/git-kstrl/git-kstrl/policy/input"
 )
 
 // Commands are the shell commands of a project. Any may be empty.
@@ -69,8 +70,8 @@ func (p project) read(name string) string {
 	if info, err := os.Stat(filepath.Join(p.dir, name)); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	data, _ := os.ReadFile(filepath.Join(p.dir, name))
-	return strings.TrimPrefix(string(data), "\ufeff")
+	data, _ := input.Read(filepath.Join(p.dir, name))
+	return string(data)
 }
 
 func (p project) installed(program string) bool { return proc.Find(program, p.dir, p.env) != "" }
