@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"context"
-	"os"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/loop/factory"
@@ -35,12 +34,6 @@ func work(ctx context.Context, req factory.Request, out *output) (record.Run, er
 	if out.takesOver() {
 		closeBoard, req.Attended = embedBoard(req.Repo, progress), true
 		defer closeBoard()
-	}
-	if req.Cache == "" {
-		var err error
-		if req.Cache, err = os.UserCacheDir(); err != nil {
-			return record.Run{}, err
-		}
 	}
 	job, err := factory.Prepare(ctx, req)
 	if err != nil {

@@ -31,12 +31,8 @@ func (c contextCmd) Run(repo *git.Repo, out *output) error {
 	if err != nil {
 		return err
 	}
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return err
-	}
 	_, commands := sensors.Commands(config, repo.Root, os.Environ())
-	slice, err := atlas.OfWorkingTree(repo, cache, config, task, commands.Checks())
+	slice, err := atlas.OfWorkingTree(repo, config, task, commands.Checks())
 	if err != nil {
 		return err
 	}

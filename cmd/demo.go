@@ -34,6 +34,7 @@ func (demoCmd) Run(ctx context.Context, out *output) error {
 		return fault{err}
 	}
 	defer repo.Close()
+	repo.Cache = filepath.Join(filepath.Dir(dir), "cache")
 	config, err := policy.Load(dir, nil, nil)
 	if err != nil {
 		return fault{err}
@@ -41,7 +42,7 @@ func (demoCmd) Run(ctx context.Context, out *output) error {
 
 	out.say("This is the real loop with a scripted agent: no model, no key, no network.\n" +
 		"The agent first claims success with broken code.\n\n")
-	run, err := work(ctx, factory.Request{Repo: repo, Config: config, Env: os.Environ(), Cache: filepath.Join(filepath.Dir(dir), "cache")}, out)
+	run, err := work(ctx, factory.Request{Repo: repo, Config: config, Env: os.Environ()}, out)
 	if err != nil {
 		return err
 	}

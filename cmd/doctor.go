@@ -61,8 +61,6 @@ func (c doctorCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.Stor
 
 func openProject(repo *git.Repo, store *gitstore.Store, settings ...policy.Setting) (p setup.Project, err error) {
 	p = setup.Project{Repo: repo, Store: store, Env: os.Environ(), Redact: redact}
-	if p.Config, err = policy.Load(repo.Root, p.Env, settings); err == nil {
-		p.Cache, err = os.UserCacheDir()
-	}
+	p.Config, err = policy.Load(repo.Root, p.Env, settings)
 	return p, err
 }

@@ -38,7 +38,8 @@ func BenchmarkFactory(b *testing.B) {
 		require.NoError(b, err)
 		defer repo.Close()
 		head, _ := repo.Head()
-		pool, _ := repo.Pool(b.TempDir())
+		repo.Cache = b.TempDir()
+		pool, _ := repo.Pool()
 		ready := func() {
 			meter, err := sensors.NewMeter(repo, pool, policy.Defaults(), os.Environ(), secret.New(nil))
 			require.NoError(b, err)

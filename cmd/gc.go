@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"os"
 	"time"
 
 	"github.com/git-kstrl/git-kstrl/gitstore"
@@ -24,11 +23,7 @@ func (c gcCmd) Run(repo *git.Repo, store *gitstore.Store, out *output) error {
 	if err != nil {
 		return fault{err}
 	}
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return fault{err}
-	}
-	checkouts, err := repo.TrimPool(cache)
+	checkouts, err := repo.TrimPool()
 	if err != nil {
 		return fault{err}
 	}

@@ -59,9 +59,5 @@ func (f checkFlags) openBench(repo *git.Repo) (*sensors.Bench, error) {
 	if err != nil {
 		return nil, err
 	}
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return nil, err
-	}
-	return sensors.NewBench(repo, config, os.Environ(), cache)
+	return sensors.NewBench(repo, config, os.Environ())
 }

@@ -32,9 +32,6 @@ func (c verifyCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.Stor
 		return err
 	}
 	options := audit.Options{Plan: c.PRD, RequireSigners: c.RequireSigners, Rerun: c.Rerun, Env: os.Environ()}
-	if options.Cache, err = os.UserCacheDir(); err != nil && c.Rerun {
-		return err
-	}
 	progress := newProgress(out, "verifying")
 	answer, err := audit.Verify(ctx, repo, store, base, tip, options)
 	if progress.stop(); err != nil {

@@ -35,13 +35,13 @@ type Bench struct {
 }
 
 // NewBench returns a bench, which the caller closes.
-func NewBench(repo *git.Repo, config *policy.Config, env []string, cache string) (*Bench, error) {
+func NewBench(repo *git.Repo, config *policy.Config, env []string) (*Bench, error) {
 	secrets := secret.New(confine.Secrets(env))
 	scope, err := policy.NewScope(config.Allowed)
 	if err != nil {
 		return nil, err
 	}
-	pool, err := repo.Pool(cache)
+	pool, err := repo.Pool()
 	if err != nil {
 		return nil, err
 	}

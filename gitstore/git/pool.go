@@ -23,12 +23,31 @@ type Pool struct {
 	Free uint64 // bytes, on the fuller of its disk and the repository's
 }
 
-// Pool opens the repository's pool below a cache directory.
-func (r *Repo) Pool(cache string) (*Pool, error) {
-	dir := r.poolDir(cache)
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("%w\nSet XDG_CACHE_HOME to a folder that you can write", err)
+// CacheDir returns kstrl's folder for what can be made again, or "" if there is
+// no home. It avoids ~/.cache unless told to use it: file servers and globs pass
+// over any path with a hidden part, and sound tests would fail there.
+func CacheDir() string {
+	cache, err := os.UserCacheDir()
+	switch {
+	case err != nil:
+		return ""
+	case os.Getenv("XDG_CACHE_HOME") == "" && filepath.Base(cache) == ".cache":
+		return filepath.Join(filepath.Dir(cache), "kstrl-cache")
 	}
+	return filepath.Join(cache, "kstrl")
+}
+
+// Pool opens the repository's pool.
+func (r *Repo) Pool() (*Pool, error) {
+	const remedy = "Set XDG_CACHE_HOME to the full path of a folder that you can write"
+	if r.Cache == "" {
+		return nil, errors.New("there is no folder for checkouts\n" + remedy)
+	}
+	dir := r.poolDir()
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("%w\n%s", err, remedy)
+	}
+	_ = os.WriteFile(filepath.Join(dir, "CACHEDIR.TAG"), []byte("Signature: 8a477f597d28d172789f06886806bc55\n"), 0o600) // backups pass it over
 	if err := os.Symlink(r.Common, filepath.Join(dir, "repository")); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
@@ -46,14 +65,17 @@ func (r *Repo) Pool(cache string) (*Pool, error) {
 	return &Pool{Dir: dir, Free: free}, err
 }
 
-func (r *Repo) poolDir(cache string) string {
-	return filepath.Join(cache, "kstrl", fmt.Sprintf("%016x", xxhash.Sum64String(r.Common)))
+func (r *Repo) poolDir() string {
+	return filepath.Join(r.Cache, fmt.Sprintf("%016x", xxhash.Sum64String(r.Common)))
 }
 
 // TrimPool removes the cached results and the checkouts that are not in use, and
 // returns how many of those there were.
-func (r *Repo) TrimPool(cache string) (removed int, err error) {
-	dir := r.poolDir(cache)
+func (r *Repo) TrimPool() (removed int, err error) {
+	if r.Cache == "" {
+		return 0, nil
+	}
+	dir := r.poolDir()
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())

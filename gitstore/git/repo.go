@@ -25,6 +25,7 @@ import (
 type Repo struct {
 	Root   string // top of the working tree
 	Common string // the git directory that all worktrees share
+	Cache  string // holds the pools of all repositories
 	dir    string // this worktree's git directory
 
 	env     []string
@@ -56,7 +57,7 @@ func Open(dir string) (*Repo, error) {
 }
 
 func open(root, dir, common string) *Repo {
-	r := &Repo{Root: root, Common: common, dir: dir, objects: []string{filepath.Join(common, "objects")}}
+	r := &Repo{Root: root, Common: common, Cache: CacheDir(), dir: dir, objects: []string{filepath.Join(common, "objects")}}
 	r.env = append(Unbound(os.Environ()), "GIT_DIR="+dir, "GIT_WORK_TREE="+root,
 		"LC_ALL=C", "GIT_NO_REPLACE_OBJECTS=1", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_LFS_SKIP_SMUDGE=0")
 	r.reader = &reader{repo: r}

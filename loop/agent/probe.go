@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/git-kstrl/git-kstrl/gitstore/git"
 	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 )
@@ -56,10 +57,10 @@ func version(path string, env []string) string {
 }
 
 func versionFile(path string) string {
-	cache, noCache := os.UserCacheDir()
+	cache := git.CacheDir()
 	info, err := os.Stat(path)
-	if err != nil || noCache != nil {
+	if err != nil || cache == "" {
 		return ""
 	}
-	return filepath.Join(cache, "kstrl", "versions", record.Digest([]any{path, info.Size(), info.ModTime().UnixNano()}))
+	return filepath.Join(cache, "versions", record.Digest([]any{path, info.Size(), info.ModTime().UnixNano()}))
 }

@@ -57,7 +57,6 @@ type Options struct {
 	RequireSigners bool
 	Rerun          bool
 	Env            []string
-	Cache          string
 }
 
 type verifier struct {
@@ -247,7 +246,7 @@ func (v *verifier) rerun(ctx context.Context, base git.Commit, commits []git.Com
 		}
 	}
 	v.config.Remeasure = true
-	bench, err := sensors.NewBench(v.repo, v.config, v.Env, v.Cache)
+	bench, err := sensors.NewBench(v.repo, v.config, v.Env)
 	if err != nil {
 		return err
 	}

@@ -49,7 +49,6 @@ type Request struct {
 	Holdout  string     // a folder
 
 	Env     []string
-	Cache   string // the user's cache directory
 	Version string
 	Watcher Watcher
 }

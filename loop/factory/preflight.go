@@ -76,7 +76,7 @@ func (j *Job) checkCommands() error {
 }
 
 func (j *Job) openMeter() (err error) {
-	if j.pool, err = j.Repo.Pool(j.Cache); err == nil {
+	if j.pool, err = j.Repo.Pool(); err == nil {
 		j.setting.Meter, err = sensors.NewMeter(j.Repo, j.pool, j.Config, j.Env, j.secrets)
 	}
 	if err != nil {

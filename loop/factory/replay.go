@@ -55,7 +55,7 @@ func Replay(ctx context.Context, req Request, run record.Run, work func(Request)
 		}
 	}
 	p.Base = ""
-	req.Config, req.Plan, req.Cache, req.Guarded = &config, &p, dir, []string{origin.Root, origin.Common}
+	req.Config, req.Plan, req.Repo.Cache, req.Guarded = &config, &p, filepath.Join(dir, "cache"), []string{origin.Root, origin.Common}
 	again, err := work(req)
 	if again.State == record.Interrupted {
 		err = errors.Join(context.Cause(ctx), errors.New(again.Reason))

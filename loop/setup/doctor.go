@@ -111,7 +111,7 @@ func (p Project) checks(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	bench, err := sensors.NewBench(p.Repo, p.Config, p.Env, p.Cache)
+	bench, err := sensors.NewBench(p.Repo, p.Config, p.Env)
 	if err != nil {
 		return "", err
 	}
@@ -147,7 +147,7 @@ func (p Project) signing(context.Context) (string, error) {
 }
 
 func (p Project) disk(context.Context) (string, error) {
-	pool, err := p.Repo.Pool(p.Cache)
+	pool, err := p.Repo.Pool()
 	if err != nil {
 		return "", err
 	}

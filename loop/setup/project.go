@@ -18,7 +18,6 @@ type Project struct {
 	Store  *gitstore.Store
 	Config *policy.Config
 	Env    []string
-	Cache  string // the user's cache directory
 	Redact gitstore.Redactor
 }
 
@@ -34,7 +33,7 @@ func (p Project) agent(ctx context.Context, role string) (agent.Agent, error) {
 }
 
 func (p Project) cells() (*confine.Cells, error) {
-	pool, err := p.Repo.Pool(p.Cache)
+	pool, err := p.Repo.Pool()
 	if err != nil {
 		return nil, err
 	}

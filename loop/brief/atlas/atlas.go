@@ -31,12 +31,12 @@ func Open(repo *git.Repo, dir string, config *policy.Config) *Atlas {
 
 // OfWorkingTree returns the slice for a task of the operator's files as they
 // are now. It writes nothing but to the cache directory.
-func OfWorkingTree(repo *git.Repo, cache string, config *policy.Config, task string, checks []policy.Check) (Slice, error) {
+func OfWorkingTree(repo *git.Repo, config *policy.Config, task string, checks []policy.Check) (Slice, error) {
 	head, err := repo.Head()
 	if err != nil {
 		return Slice{}, err
 	}
-	pool, err := repo.Pool(cache)
+	pool, err := repo.Pool()
 	if err != nil {
 		return Slice{}, err
 	}
