@@ -35,6 +35,11 @@ func (f *failures) line(text string) {
 			return
 		}
 	}
+	f.account(trimmed)
+}
+
+// account takes in a line that follows a heading.
+func (f *failures) account(trimmed string) {
 	switch {
 	case f.current == nil || failureNoise.MatchString(trimmed):
 	case failureEnd.MatchString(trimmed):

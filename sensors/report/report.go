@@ -45,7 +45,7 @@ func Parse(output io.Reader, dir string, files []string, format string) (Report,
 	found := &findings{dir: dir, files: files}
 	tests, log := &testCount{}, &sarif{findings: found}
 	parsers := []parser{
-		&goTest{findings: found}, &pytest{findings: found}, &failures{findings: found}, compiler{found},
+		&goTest{findings: found}, &pytest{findings: found}, &failures{findings: found}, &mocha{findings: found}, compiler{found},
 		&pointer{findings: found}, &eslint{findings: found}, log, tests,
 	}
 	if preset := errorFormat(format); preset != nil {

@@ -39,6 +39,7 @@ func TestParse(t *testing.T) {
 		"ruff-concise":  ruff,
 		"jest":          {"lib.test.js:4 [lib › gives two] expect(received).toBe(expected) // Object.is equality Expected: 2 Received: 1", "lib.js:2 [survives] TypeError: no good"},
 		"vitest":        {"lib.test.js:4 [lib.test.js > lib > gives two] AssertionError: expected 1 to be 2", "lib.js:2 [lib.test.js > survives] TypeError: no good"},
+		"mocha":         {"lib.test.js:5 [lib > gives two] AssertionError [ERR_ASSERTION]: 1 == 2", "lib.js:2 [survives] TypeError: no good"},
 		"node-spec":     {"lib.test.js:4 [gives two] AssertionError [ERR_ASSERTION]: 1 == 2", "lib.js:2 [survives] TypeError [Error]: no good"},
 		"node-tap":      {"lib.test.js:4 [gives two] error: '1 == 2'", "lib.js:2 [survives] error: 'no good'"},
 		"tsc":           {"a.ts:1 [TS2322] Type 'string' is not assignable"},

@@ -28,7 +28,7 @@ func javaScript(r *Runner) *Runner {
 		if path.Base(file) != "package.json" {
 			return nil
 		}
-		return BlendPackage(from, into, "", "jest")
+		return BlendPackage(from, into, "", "jest", "mocha")
 	}
 	r.Affected = func(file string) string {
 		if policy.Matches([]string{"*.{test,spec}" + scripts}, file) {
@@ -59,6 +59,9 @@ func declarer(source string) string {
 func javaScriptCanary(source string, name func() string) string {
 	var failures []string
 	for _, matcher := range used(`\)\s*\.(toBe|toEqual|toStrictEqual)\(`, source) {
+		failures = append(failures, "expect(1)."+matcher+"(2)")
+	}
+	for _, matcher := range used(`\)\s*\.(to\.(?:deep\.)?(?:equal|eql))\(`, source) {
 		failures = append(failures, "expect(1)."+matcher+"(2)")
 	}
 	for _, call := range used(`(?m)(?:^|[^.\w])((?:t\.)?(?:assert\.)?(?:strictEqual|deepStrictEqual|deepEqual|equal))\(`, source) {

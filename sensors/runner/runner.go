@@ -12,7 +12,7 @@ import (
 )
 
 // All is every runner that kstrl knows.
-var All = []*Runner{goTest, pytest, nodeTest, jest, vitest, cargo}
+var All = []*Runner{goTest, pytest, nodeTest, jest, vitest, mocha, cargo}
 
 // A Runner describes one test runner.
 type Runner struct {
