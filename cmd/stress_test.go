@@ -132,8 +132,8 @@ func TestStressFullDisk(t *testing.T) {
 			require.NoError(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=128m"))
 			defer func() { _ = syscall.Unmount(dir, syscall.MNT_DETACH) }()
 			p := newPlace(t, dir)
-			// One of the agent's turns fills the disk, but for a few blocks.
-			p.env = append(p.env, fmt.Sprintf("KSTRL_AGENT_COMMAND=if [ $KSTRL_ATTEMPT = %d ]; then cat /dev/zero >%s/.git/ballast; truncate -s -%dK %[2]s/.git/ballast; fi; %[4]s",
+			// One of the agent's turns fills the disk, but for a few blocks. A confined one could not.
+			p.env = append(p.env, "KSTRL_SANDBOX_MECHANISM=none", fmt.Sprintf("KSTRL_AGENT_COMMAND=if [ $KSTRL_ATTEMPT = %d ]; then cat /dev/zero >%s/.git/ballast; truncate -s -%dK %[2]s/.git/ballast; fi; %[4]s",
 				1+i%4, dir, 1+i*4, stubborn))
 			run := p.command("git-kstrl", "run")
 			out, _ := run.CombinedOutput()
