@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 
 	"github.com/git-kstrl/git-kstrl/gitstore"
@@ -161,6 +162,8 @@ func (l *Loop) mayGoOn(ctx context.Context) error {
 	switch {
 	case l.NoTurns:
 		return &stop{record.Pending, "it has stories left"}
+	case reason != "" && slices.ContainsFunc(l.brief.Feedback, sensors.FailsAtBaseToo):
+		return &stop{record.Rejected, reason + "\nSome of the tests fail at the base too. To allow that, run again with --ratchet."}
 	case reason != "":
 		return &stop{record.Rejected, reason}
 	}

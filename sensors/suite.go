@@ -3,6 +3,7 @@ package sensors
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/git-kstrl/git-kstrl/gitstore/record"
 	"github.com/git-kstrl/git-kstrl/policy"
@@ -10,6 +11,11 @@ import (
 )
 
 const mustMend = "It fails at the base too, but the run may not end with it failing."
+
+// FailsAtBaseToo reports whether a check objects to a test that was already failing.
+func FailsAtBaseToo(check record.Check) bool {
+	return slices.ContainsFunc(check.Findings, func(f record.Finding) bool { return strings.HasSuffix(f.Hint, mustMend) })
+}
 
 // tests judges a test command's own run on the candidate, and then asks whether
 // the base's tests would have said the same.
