@@ -35,8 +35,8 @@ func (s *Store) Receipt(id string) (record.Receipt, error) {
 func (s *Store) ReceiptOf(commit git.Commit) (r record.Receipt, stale bool, err error) {
 	found := trailer.FindAllStringSubmatch(commit.Message, -1)
 	if found == nil {
-		found, err := s.Receipts(commit.ID, commit.Tree)
-		for _, stored := range slices.Backward(found) {
+		ledger, err := s.Ledger()
+		for _, stored := range ledger.Naming(commit.ID, commit.Tree) {
 			if stored.Commit == commit.ID || stored.Tree == commit.Tree && stored.Verdict == record.Accepted {
 				return stored.Receipt, false, nil
 			}
@@ -85,6 +85,44 @@ type Stored struct {
 // ledger entries have one of them.
 func (s *Store) Receipts(texts ...string) ([]Stored, error) {
 	commits, err := s.repo.Mentioning(receiptsPrefix, texts...)
+	return s.receiptsIn(commits), err
+}
+
+// A Ledger finds receipts by the trees and commits that their entries name, and
+// reads only those. An entry is anyone's to write: check what the receipt says.
+type Ledger struct {
+	store   *Store
+	entries []git.Commit     // the latest first
+	byName  map[string][]int // places in entries
+}
+
+// Ledger reads every writer's entries.
+func (s *Store) Ledger() (Ledger, error) {
+	entries, err := s.repo.Messages(receiptsPrefix)
+	l := Ledger{s, entries, map[string][]int{}}
+	for i, entry := range entries {
+		for _, id := range record.LedgerNames(entry.Message) {
+			l.byName[id] = append(l.byName[id], i)
+		}
+	}
+	return l, err
+}
+
+// Naming returns the receipts for any of some trees and commits, the latest first.
+func (l Ledger) Naming(ids ...string) []Stored {
+	var places []int
+	for _, id := range ids {
+		places = append(places, l.byName[id]...)
+	}
+	slices.Sort(places)
+	var commits []string
+	for _, i := range slices.Compact(places) {
+		commits = append(commits, l.entries[i].ID)
+	}
+	return l.store.receiptsIn(commits)
+}
+
+func (s *Store) receiptsIn(commits []string) []Stored {
 	names := make([]string, len(commits))
 	for i, commit := range commits {
 		names[i] = commit + ":receipt.json"
@@ -97,7 +135,7 @@ func (s *Store) Receipts(texts ...string) ([]Stored, error) {
 			s.skip(fmt.Errorf("the receipt in %s: %w", record.Short(commits[i]), err))
 		}
 	})
-	return slices.DeleteFunc(all, func(r Stored) bool { return r.Object == "" }), err
+	return slices.DeleteFunc(all, func(r Stored) bool { return r.Object == "" })
 }
 
 // ReceiptsOf returns those of a run that can be read.

@@ -59,20 +59,37 @@ func (s Scope) String() string {
 // Matches reports whether any pattern covers a file. A pattern is a file or
 // folder, from the top of the repository, or a glob as in .gitignore.
 func Matches(patterns []string, file string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		folderOnly, clean := strings.HasSuffix(pattern, "/"), path.Clean("/" + pattern)[1:]
-		if clean == "" || file == clean && !folderOnly || strings.HasPrefix(file, clean+"/") {
-			return true
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return hasWordsOf(pattern, file) && covers(pattern, file) })
+}
+
+// hasWordsOf is a quick test that every match passes: a plain glob's literal parts are in the path.
+func hasWordsOf(pattern, file string) bool {
+	start := 0
+	for i := 0; i <= len(pattern); i++ {
+		if i < len(pattern) && pattern[i] != '*' && pattern[i] != '?' && pattern[i] != '/' {
+			continue
 		}
-		if !strings.ContainsAny(clean, "*?[{") {
-			return false
+		if word := pattern[start:i]; word != "." && !strings.Contains(file, word) {
+			return strings.ContainsAny(pattern, `[{\`) || strings.Contains(pattern, "..")
 		}
-		if !strings.Contains(strings.TrimSuffix(pattern, "/"), "/") {
-			clean = "**/" + clean
-		}
-		if folder, ok := strings.CutSuffix(clean, "/**"); ok {
-			clean, folderOnly = folder, true
-		}
-		return !folderOnly && doublestar.MatchUnvalidated(clean, file) || doublestar.MatchUnvalidated(clean+"/**/*", file)
-	})
+		start = i + 1
+	}
+	return true
+}
+
+func covers(pattern, file string) bool {
+	folderOnly, clean := strings.HasSuffix(pattern, "/"), path.Clean("/" + pattern)[1:]
+	if clean == "" || file == clean && !folderOnly || strings.HasPrefix(file, clean+"/") {
+		return true
+	}
+	if !strings.ContainsAny(clean, "*?[{") {
+		return false
+	}
+	if !strings.Contains(strings.TrimSuffix(pattern, "/"), "/") {
+		clean = "**/" + clean
+	}
+	if folder, ok := strings.CutSuffix(clean, "/**"); ok {
+		clean, folderOnly = folder, true
+	}
+	return !folderOnly && doublestar.MatchUnvalidated(clean, file) || doublestar.MatchUnvalidated(clean+"/**/*", file)
 }

@@ -46,8 +46,9 @@ type File struct {
 // Files lists a tree in full.
 func (r *Repo) Files(tree string) ([]File, error) {
 	out, err := r.Run("ls-tree", "-r", "-z", tree)
-	var files []File
-	for _, entry := range splitNul(out) {
+	entries := splitNul(out)
+	files := make([]File, 0, len(entries))
+	for _, entry := range entries {
 		meta, name, _ := strings.Cut(entry, "\t")
 		files = append(files, File{Path: name, ID: meta[len(meta)-40:], Submodule: strings.HasPrefix(meta, "160000"), Link: strings.HasPrefix(meta, "120000")})
 	}

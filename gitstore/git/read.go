@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -149,14 +150,30 @@ func (r *Repo) Blob(name string) ([]byte, error) {
 // Blobs is Blob for many names, asked for all at once. One that cannot be read is nil.
 func (r *Repo) Blobs(names []string) [][]byte {
 	blobs := make([][]byte, len(names))
+	const least = 20 // to repay a process
+	var shares sync.WaitGroup
+	size := max(len(names)/runtime.GOMAXPROCS(0)+1, 50*least)
+	for from := 0; from < len(names); from += size {
+		to := min(from+size, len(names))
+		shares.Go(func() {
+			if to-from < least || !r.stream(names[from:to], blobs[from:to]) {
+				for i := from; i < to; i++ {
+					blobs[i], _ = r.Blob(names[i])
+				}
+			}
+		})
+	}
+	shares.Wait()
+	return blobs
+}
+
+// stream reads blobs through a process of their own, if one can be started.
+func (r *Repo) stream(names []string, blobs [][]byte) bool {
 	cmd := r.command(context.Background(), "cat-file", "--batch", "--buffer")
 	cmd.Stdin = strings.NewReader(strings.Join(names, "\n") + "\n")
 	out, err := cmd.StdoutPipe()
-	if len(names) < 20 || err != nil || cmd.Start() != nil { // too few to repay a process
-		for i, name := range names {
-			blobs[i], _ = r.Blob(name)
-		}
-		return blobs
+	if err != nil || cmd.Start() != nil {
+		return false
 	}
 	answers := &reader{out: bufio.NewReaderSize(out, 64<<10)}
 	for i, name := range names {
@@ -164,7 +181,7 @@ func (r *Repo) Blobs(names []string) [][]byte {
 		blobs[i] = raw.data
 	}
 	_ = cmd.Wait()
-	return blobs
+	return true
 }
 
 // Entries lists one level of a tree, named by id or as REV:PATH, in git's order.

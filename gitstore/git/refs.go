@@ -155,6 +155,16 @@ func (r *Repo) Mentioning(prefix string, texts ...string) ([]string, error) {
 	return strings.Fields(out), err
 }
 
+// Messages returns the commits below a prefix of refs, newest first, with only their ids and messages.
+func (r *Repo) Messages(prefix string) (commits []Commit, err error) {
+	out, err := r.Run("rev-list", "--no-commit-header", "--format=%x00%H %B", "--glob="+prefix)
+	for _, entry := range splitNul(out) {
+		id, message, _ := strings.Cut(entry, " ")
+		commits = append(commits, Commit{ID: id, Message: message})
+	}
+	return commits, err
+}
+
 // Included lists the ignored files of the working tree that .worktreeinclude names.
 func (r *Repo) Included() ([]string, error) {
 	list := filepath.Join(r.Root, ".worktreeinclude")

@@ -150,7 +150,7 @@ func answer(_ string, err error) (bool, error) {
 }
 
 func splitNul(out string) []string {
-	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
+	return slices.DeleteFunc(strings.Split(out, "\x00"), func(field string) bool { return field == "" })
 }
 
 func joinNul(paths []string) io.Reader {

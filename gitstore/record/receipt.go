@@ -237,6 +237,16 @@ func (r Receipt) Ledger() string {
 	return b.String()
 }
 
+// LedgerNames returns the tree and the commit that a ledger entry is about.
+func LedgerNames(entry string) (ids []string) {
+	for line := range strings.Lines(entry) {
+		if label, id, _ := strings.Cut(line, " "); label == "Tree:" || label == "Commit:" {
+			ids = append(ids, strings.TrimSpace(id))
+		}
+	}
+	return ids
+}
+
 // Note gives the receipt as a note on its commit. It is one line, so that the
 // notes of two clones can be merged as a set of lines.
 func (r Receipt) Note() string {

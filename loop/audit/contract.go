@@ -88,9 +88,19 @@ func (v *verifier) claims(results []Result) map[string][]claim {
 func (v *verifier) mergedSteps(merge record.Receipt) (steps []record.Receipt) {
 	for _, part := range merge.Merged {
 		seen := map[string]bool{}
-		for r := v.byCommit[part.Commit]; r.Branch == part.Branch && !seen[r.ID] && v.examine(r).Status == Verified; r = v.byCommit[r.Base] {
+		for r := v.maker(part.Commit); r.Branch == part.Branch && !seen[r.ID] && v.examine(r).Status == Verified; r = v.maker(r.Base) {
 			seen[r.ID], steps = true, append(steps, r.Receipt)
 		}
 	}
 	return steps
+}
+
+// maker returns the first receipt that accepted a commit, or the zero one.
+func (v *verifier) maker(commit string) gitstore.Stored {
+	for _, r := range slices.Backward(v.ledger.Naming(commit)) {
+		if r.Verdict == record.Accepted && r.Commit == commit {
+			return r
+		}
+	}
+	return gitstore.Stored{}
 }

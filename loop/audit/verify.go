@@ -66,8 +66,7 @@ type verifier struct {
 	config   *policy.Config // the base's
 	hasGates bool           // it is committed there
 	signers  []byte
-	byTree   map[string][]gitstore.Stored // accepted receipts, the latest first
-	byCommit map[string]gitstore.Stored
+	ledger   gitstore.Ledger
 }
 
 // signerFiles are where a base may list the keys that may sign receipts.
@@ -76,7 +75,7 @@ var signerFiles = []string{".kstrl/allowed_signers", "allowed_signers", ".allowe
 // Verify requires an accepted receipt for the tree of every commit that tip has
 // and base has not. Config and signers come from the base or from the operator.
 func Verify(ctx context.Context, repo *git.Repo, store *gitstore.Store, base, tip git.Commit, options Options) (Verification, error) {
-	v := &verifier{Options: options, repo: repo, store: store, byTree: map[string][]gitstore.Stored{}, byCommit: map[string]gitstore.Stored{}}
+	v := &verifier{Options: options, repo: repo, store: store}
 	commits, err := repo.Range(base.ID, tip.ID)
 	if err = cmp.Or(err, v.load(base)); err != nil {
 		return Verification{}, err
@@ -135,12 +134,7 @@ func (v *verifier) load(base git.Commit) error {
 		}
 		v.signers, v.RequireSigners = append(v.signers, keys...), true
 	}
-	receipts, err := v.store.Receipts()
-	for _, r := range slices.Backward(receipts) {
-		if r.Verdict == record.Accepted {
-			v.byTree[r.Tree], v.byCommit[r.Commit] = append(v.byTree[r.Tree], r), r
-		}
-	}
+	v.ledger, err = v.store.Ledger()
 	return err
 }
 
@@ -152,7 +146,10 @@ func (v *verifier) trace(tree string, grounds, visited map[string]bool) (first R
 		return first
 	}
 	visited[tree] = true
-	for _, r := range v.byTree[tree] {
+	for _, r := range v.ledger.Naming(tree) {
+		if r.Verdict != record.Accepted || r.Tree != tree {
+			continue
+		}
 		result := v.examine(r)
 		if result.Status == Verified && !grounds[r.BaseTree] {
 			earlier := v.trace(r.BaseTree, grounds, visited)

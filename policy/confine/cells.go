@@ -54,12 +54,12 @@ func NewCells(repo *git.Repo, pool *git.Pool, sandbox policy.Sandbox, env []stri
 			return nil, fmt.Errorf("sandbox.allow_hosts has %q, which names no single host\nWrite HOST, HOST:PORT or a URL", entry)
 		}
 	}
-	if sandbox.Strict || sandbox.Mechanism != "" { // otherwise the trial can wait for a launch
-		if _, _, err := Choose(sandbox); err != nil {
-			return nil, err
-		}
+	if !sandbox.Strict && sandbox.Mechanism == "" { // whatever its trial finds will do
+		go c.Mechanism()
+		return c, nil
 	}
-	return c, nil
+	_, _, err := Choose(sandbox)
+	return c, err
 }
 
 // Hide keeps a folder from every tenant. Like Show, it is called before any launch.

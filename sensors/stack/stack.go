@@ -135,8 +135,10 @@ var manifests = strings.Fields(`go.mod go.work Cargo.toml package.json pyproject
 
 // IsLockfile reports whether a package manager writes the file.
 func IsLockfile(file string) bool {
-	return slices.Contains(strings.Fields("go.sum package-lock.json npm-shrinkwrap.json pnpm-lock.yaml bun.lockb"), path.Base(file)) || path.Ext(file) == ".lock"
+	return slices.Contains(lockfiles, path.Base(file)) || path.Ext(file) == ".lock"
 }
+
+var lockfiles = strings.Fields("go.sum package-lock.json npm-shrinkwrap.json pnpm-lock.yaml bun.lockb")
 
 // BuildCaches lists the folders that a checkout keeps from one tree to the
 // next, because building them again is slow and their tool notices any change.
