@@ -64,9 +64,13 @@ func (s bench) time(args ...string) {
 		}
 		peak = max(peak, s.run(s.env, append([]string{s.program}, args...)...))
 	}
+	s.reportTime()
+	s.ReportMetric(peak, "MB")
+}
+
+func (s bench) reportTime() {
 	s.ReportMetric(0, "ns/op")
 	s.ReportMetric(float64(s.Elapsed().Microseconds())/1e3/float64(s.N), "ms")
-	s.ReportMetric(peak, "MB")
 }
 
 func story(check string, more ...string) []string {
@@ -94,26 +98,15 @@ func BenchmarkKstrl(b *testing.B) {
 		s.time(sense...)
 	})
 	for _, c := range []struct {
-		name        string
-		files, runs int // made before the clock starts
-		args        []string
+		name string
+		args []string
 	}{
-		{"start and exit", 1, 0, []string{"version"}},
-		{"one story, trivial checks", 20, 0, story("true")},
-		{"one story, three checks of 2s", 20, 0, story("sleep 2")},
-		{"agent prints 1GB", 20, 0, story("true", "--review-mode=skip", "--agent-cmd", gigabyte+"; echo; "+instantAgent)},
-		{"check prints 1GB", 20, 0, story("true", "--test-command", gigabyte)},
-		{"one story, 2000 files", 2000, 1, story("true")},
-		{"one story, 20000 files", 20000, 1, story("true")},
-		{"sense, 20 files", 20, 1, []string{"sense", "--test-command", "true"}},
-		{"sense, 20000 files", 20000, 1, []string{"sense", "--test-command", "true"}},
+		{"start and exit", []string{"version"}},
+		{"one story, trivial checks", story("true")},
+		{"one story, three checks of 2s", story("sleep 2")},
+		{"agent prints 1GB", story("true", "--review-mode=skip", "--agent-cmd", gigabyte+"; echo; "+instantAgent)},
+		{"check prints 1GB", story("true", "--test-command", gigabyte)},
 	} {
-		b.Run(c.name, func(b *testing.B) {
-			s := newBench(b, program, c.files)
-			for range c.runs {
-				s.run(s.env, append([]string{program}, story("true")...)...)
-			}
-			s.time(c.args...)
-		})
+		b.Run(c.name, func(b *testing.B) { newBench(b, program, 20).time(c.args...) })
 	}
 }

@@ -25,7 +25,7 @@ func BenchmarkContext(b *testing.B) {
 			}
 			s.run(s.env, "sh", "-c", "git add -A && git -c gc.auto=0 -c maintenance.auto=false -c user.name=b -c user.email=b@example.com commit -qm code && git gc -q")
 			for _, c := range []struct{ name, before string }{
-				{"first call", "rm -rf ~/.cache ~/Library/Caches"},
+				{"first call", "rm -rf ~/kstrl-cache ~/Library/Caches"},
 				{"later call", ":"},
 				{"after one file changes", "echo 'def more(): pass' >>app/p0/m0.py"},
 			} {
@@ -38,8 +38,7 @@ func BenchmarkContext(b *testing.B) {
 						b.StartTimer()
 						peak = max(peak, s.run(s.env, program, "context", "Make bacedi round its fogaha up"))
 					}
-					b.ReportMetric(0, "ns/op")
-					b.ReportMetric(float64(b.Elapsed().Microseconds())/1e3/float64(b.N), "ms")
+					s.reportTime()
 					b.ReportMetric(peak, "MB")
 				})
 			}

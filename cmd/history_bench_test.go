@@ -28,33 +28,63 @@ func (s bench) output(line string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// fill adds copies of a real run's summary, ten minutes apart, to another
-// writer's log; and a live run with many events.
-func (s bench) fill(runs, events int) {
-	var run record.Run
-	require.NoError(s, json.Unmarshal([]byte(s.output(s.program+" status --json")), &run))
+// imports has git take in what write streams, and returns the commits that it made.
+func (s bench) imports(write func(commit func(ref, message string, files ...string))) []string {
 	var stream strings.Builder
-	commit := func(ref, message string) {
-		fmt.Fprintf(&stream, "commit %s\ncommitter b <b@example.com> 0 +0000\ndata %d\n%s\n", ref, len(message), message)
-	}
-	for i := range runs {
-		run.ID = record.NewRunID(time.Unix(1e9+600*int64(i), 0))
-		summary, _ := json.Marshal(run)
-		commit("refs/kstrl/log/benchbenchbe", run.ID)
-		fmt.Fprintf(&stream, "M 100644 inline runs/%s/%s/%s/%s.json\ndata %d\n%s\n", run.ID[:6], run.ID[6:8], run.ID[9:11], run.ID, len(summary), summary)
-	}
-	header := record.Current
-	batch, _ := json.Marshal(record.Event{Header: header, Kind: record.RunStarted, Start: &record.Start{Run: longRun, Components: []record.Component{{ID: "main"}}}})
-	for i := 1; i <= events; i++ {
-		line, _ := json.Marshal(record.Event{Header: header, Time: time.Now(), Kind: record.TurnStarted, Component: "main", Attempt: i, Stories: []string{"US-001"}, Text: "A story's title"})
-		if batch = fmt.Appendf(batch, "\n%s", line); i%100 == 0 {
-			commit("refs/kstrl/live/benchbenchbe/"+longRun, "events\n\n"+strings.TrimSpace(string(batch))+"\n")
-			batch = nil
+	marks := 0
+	write(func(ref, message string, files ...string) { // paths and contents in turn
+		marks++
+		fmt.Fprintf(&stream, "commit %s\nmark :%d\ncommitter b <b@example.com> %[2]d +0000\ndata %d\n%s\n", ref, marks, len(message), message)
+		for file := range slices.Chunk(files, 2) {
+			fmt.Fprintf(&stream, "M 100644 inline %s\ndata %d\n%s\n", file[0], len(file[1]), file[1])
 		}
-	}
+	})
 	file := filepath.Join(s.TempDir(), "stream")
 	require.NoError(s, os.WriteFile(file, []byte(stream.String()), 0o600))
-	s.output("git fast-import --quiet <" + file + "; git gc -q")
+	return strings.Fields(s.output(fmt.Sprintf("git fast-import --quiet --export-marks=%[1]s.marks <%[1]s; sort -k1.2n %[1]s.marks | cut -d' ' -f2", file)))
+}
+
+// fill adds to another writer's history copies of the last run, ten minutes apart
+// and each with a receipt and a note of its own; and a live run with many events.
+func (s bench) fill(runs, events int) {
+	summary := s.output(s.program + " status --json")
+	var run record.Run
+	require.NoError(s, json.Unmarshal([]byte(summary), &run))
+	decision := run.Receipts[0]
+	ledger, receipt := s.output("git log -1 --format=%B "+decision.Object), s.output("git show "+decision.Object+":receipt.json")
+	tree := s.output("git rev-parse " + decision.Commit + "^{tree}")
+	idOf := func(i int) string {
+		return fmt.Sprintf("%s-%08x", time.Unix(1e9+600*int64(i), 0).UTC().Format("20060102-150405"), i)
+	}
+	madeUp := func(parts ...any) string { return record.Digest(parts)[len("sha256:"):][:40] }
+	copyOf := func(i int, text string) string {
+		return strings.NewReplacer(run.ID, idOf(i), run.Branch, fmt.Sprint("kstrl/", i), tree, madeUp("tree", i), decision.Commit, madeUp("commit", i)).Replace(text)
+	}
+
+	receipts := s.imports(func(commit func(string, string, ...string)) {
+		for i := range runs {
+			commit("refs/kstrl/receipts/benchbenchbe", copyOf(i, ledger), "receipt.json", copyOf(i, receipt))
+		}
+	})
+	s.imports(func(commit func(string, string, ...string)) {
+		for i := range runs {
+			id, step := idOf(i), madeUp("commit", i)
+			commit("refs/kstrl/log/benchbenchbe", id, fmt.Sprintf("runs/%s/%s/%s/%s.json", id[:6], id[6:8], id[9:11], id), strings.Replace(copyOf(i, summary), decision.Object, receipts[i], 1))
+			commit("refs/notes/copies", id, step[:2]+"/"+step[2:], id)
+		}
+		batch, _ := json.Marshal(record.Event{Header: record.Current, Kind: record.RunStarted, Start: &record.Start{Run: longRun, Components: []record.Component{{ID: "main"}}}})
+		for i := 1; i <= events; i++ {
+			line, _ := json.Marshal(record.Event{Header: record.Current, Time: time.Now(), Kind: record.TurnStarted, Component: "main", Attempt: i, Stories: []string{"US-001"}, Text: "A story's title"})
+			if batch = fmt.Appendf(batch, "\n%s", line); i%100 == 0 {
+				commit("refs/kstrl/live/benchbenchbe/"+longRun, "events\n\n"+strings.TrimSpace(string(batch))+"\n")
+				batch = nil
+			}
+		}
+	})
+	if runs > 0 {
+		s.output("git -c user.name=b -c user.email=b@example.com notes --ref=kstrl merge -q copies; git update-ref -d refs/notes/copies")
+	}
+	s.output("git gc -q")
 }
 
 // firstFrame times the console on a terminal, until it has drawn some word.
@@ -73,8 +103,7 @@ func (s bench) firstFrame(word string, args ...string) {
 		_, _, _ = cmd.Process.Kill(), cmd.Wait(), terminal.Close()
 		s.StartTimer()
 	}
-	s.ReportMetric(0, "ns/op")
-	s.ReportMetric(float64(s.Elapsed().Microseconds())/1e3/float64(s.N), "ms")
+	s.reportTime()
 }
 
 const longRun = "19990101-000000-00000000"
@@ -87,18 +116,7 @@ func BenchmarkHistory(b *testing.B) {
 		s.fill(runs, events)
 		return s
 	}
-	for _, c := range []struct {
-		name         string
-		runs, events int
-		args         string
-	}{
-		{"status, 10000 runs", 10_000, 0, "status"},
-		{"runs -n 20, 10000 runs", 10_000, 0, "runs -n 20"},
-		{"runs --all, 10000 runs", 10_000, 0, "runs --all"},
-		{"status of a live run of 100000 events", 0, 100_000, "status " + longRun},
-	} {
-		b.Run(c.name, func(b *testing.B) { stored(b, c.runs, c.events).time(strings.Fields(c.args)...) })
-	}
+	b.Run("status of a live run of 100000 events", func(b *testing.B) { stored(b, 0, 100_000).time("status", longRun) })
 	b.Run("queue ls, 10000 operations", func(b *testing.B) {
 		s := newBench(b, program, 1)
 		repo, err := git.Open(s.dir)
