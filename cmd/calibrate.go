@@ -29,8 +29,12 @@ func (c calibrateCmd) Run(ctx context.Context, repo *git.Repo, store *gitstore.S
 	if err != nil {
 		return err
 	}
+	judges, err := project.Judges(ctx, c.Role)
+	if err != nil {
+		return err
+	}
 	progress := newProgress(out, "the judges have been reading")
-	result, last, err := project.Calibrate(ctx, c.Role, max(int(c.Runs), 1), progress.tell)
+	result, last, err := project.Calibrate(ctx, c.Role, judges, max(int(c.Runs), 1), progress.tell)
 	if progress.stop(); err != nil {
 		return fault{err}
 	}

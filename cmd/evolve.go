@@ -139,13 +139,9 @@ type evolveImportCmd struct {
 }
 
 func (c evolveImportCmd) Run(e evolution, store *gitstore.Store, out *output) error {
-	data, err := input.Read(c.File)
+	lessons, err := readLessons(c.File)
 	if err != nil {
 		return err
-	}
-	var lessons []record.Lesson
-	if json.Unmarshal(data, &lessons) != nil || slices.ContainsFunc(lessons, func(l record.Lesson) bool { return l.Text == "" || !strings.Contains(l.Signature, ":") }) {
-		return fmt.Errorf("%s is not a list of lessons\nMake one with `git kstrl evolve export`", c.File)
 	}
 	lessons = slices.DeleteFunc(lessons, func(l record.Lesson) bool { // this repository's own experience stands
 		return slices.ContainsFunc(e.Lessons, func(t audit.Trial) bool { return t.Signature == l.Signature })
@@ -156,6 +152,27 @@ func (c evolveImportCmd) Run(e evolution, store *gitstore.Store, out *output) er
 		}
 	}
 	return out.apply(store, lessons)
+}
+
+func readLessons(file string) (lessons []record.Lesson, err error) {
+	const remedy = "Make the file with `git kstrl evolve export`"
+	data, err := input.Read(file)
+	if err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(data, &lessons); err != nil {
+		offset := int64(0)
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			offset = syntax.Offset
+		} else if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			offset = mismatch.Offset
+		}
+		return nil, fmt.Errorf("%s:%d: this is not a list of lessons in JSON\n%s", file, input.Line(data, max(int(offset)-1, 0)), remedy)
+	}
+	if i := slices.IndexFunc(lessons, func(l record.Lesson) bool { return l.Text == "" || !strings.Contains(l.Signature, ":") }); i >= 0 {
+		return nil, fmt.Errorf("%s: lesson %d needs a text, and a signature such as lint:E501\n%s", file, i+1, remedy)
+	}
+	return lessons, nil
 }
 
 type evolveReplayCmd struct {

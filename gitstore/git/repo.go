@@ -122,7 +122,8 @@ func (e *Error) Error() string {
 	if e.Stderr == "" {
 		return fmt.Sprintf("git exited with status %d", e.Code)
 	}
-	return "git: " + strings.TrimPrefix(strings.ReplaceAll(e.Stderr, "\n", "; "), "fatal: ")
+	lines := strings.FieldsFunc(e.Stderr, func(r rune) bool { return r == '\n' })
+	return "git: " + strings.TrimPrefix(strings.Join(lines, "; "), "fatal: ")
 }
 
 // output runs a command, and collects its output unless it has a place to go.

@@ -30,9 +30,24 @@ const (
 
 var errCrashed = errors.New("the judge crashed")
 
+// Judges returns the agent of each role, or why one cannot be asked.
+func (p Project) Judges(ctx context.Context, roles []string) (judges []agent.Agent, err error) {
+	for _, role := range roles {
+		judge, err := p.agent(ctx, role)
+		if err == nil {
+			err = p.runnable(judge)
+		}
+		if err != nil {
+			return nil, err
+		}
+		judges = append(judges, judge)
+	}
+	return judges, nil
+}
+
 // Calibrate puts each case to its judge so many times, and files the result. It
 // also returns the scores that each judge last had.
-func (p Project) Calibrate(ctx context.Context, roles []string, runs int, tell func(string)) (c record.Calibration, last map[string]record.Score, err error) {
+func (p Project) Calibrate(ctx context.Context, roles []string, judges []agent.Agent, runs int, tell func(string)) (c record.Calibration, last map[string]record.Score, err error) {
 	earlier, err := p.Store.Filed[record.Calibration](gitstore.Calibrations, gitstore.Everyones)
 	last = map[string]record.Score{}
 	for _, e := range earlier {
@@ -45,10 +60,8 @@ func (p Project) Calibrate(ctx context.Context, roles []string, runs int, tell f
 		return c, last, err
 	}
 	examiner := &examiner{Project: p, cell: cells.For(confine.Agent, nil)}
-	for _, role := range roles {
-		if examiner.judge, err = p.agent(ctx, role); err != nil {
-			return c, last, err
-		}
+	for i, role := range roles {
+		examiner.judge = judges[i]
 		score, err := examiner.score(ctx, role, runs, tell)
 		if err != nil {
 			return c, last, err

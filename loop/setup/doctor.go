@@ -91,8 +91,8 @@ func (p Project) readiness(ctx context.Context, a agent.Agent, err error) (strin
 		return "", err
 	}
 	profile := a.Profile()
-	if err := proc.Runnable(profile.Command, p.Repo.Root, p.Env); err != nil {
-		return "", fmt.Errorf("its command cannot run: %w\nCorrect it in %s", err, policy.ConfigFile)
+	if err := p.runnable(a); err != nil {
+		return "", err
 	} else if a.Login(ctx) == agent.LoggedOut {
 		return "", fmt.Errorf("%s is not logged in\nStart it once by hand and log in, or set its key", profile.Name)
 	}

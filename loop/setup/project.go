@@ -4,9 +4,11 @@ package setup
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/git-kstrl/git-kstrl/gitstore"
 	"github.com/git-kstrl/git-kstrl/gitstore/git"
+	"github.com/git-kstrl/git-kstrl/gitstore/proc"
 	"github.com/git-kstrl/git-kstrl/loop/agent"
 	"github.com/git-kstrl/git-kstrl/policy"
 	"github.com/git-kstrl/git-kstrl/policy/confine"
@@ -30,6 +32,13 @@ func (p Project) agent(ctx context.Context, role string) (agent.Agent, error) {
 	engineer, _ := agent.ForRole(p.Config, agent.Engineer, env) // a reviewer can do without
 	reviewer, _, err := agent.ChooseReviewer(ctx, p.Config, engineer, env, p.Config.Bounds(0).CostRequired)
 	return reviewer, err
+}
+
+func (p Project) runnable(a agent.Agent) error {
+	if err := proc.Runnable(a.Profile().Command, p.Repo.Root, p.Env); err != nil {
+		return fmt.Errorf("the agent's command cannot run: %w\nCorrect it in %s", err, policy.ConfigFile)
+	}
+	return nil
 }
 
 func (p Project) cells() (*confine.Cells, error) {

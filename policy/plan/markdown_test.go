@@ -218,6 +218,7 @@ func TestHowAFileIsSavedOrTickedChangesNoCriterion(t *testing.T) {
 		for _, saved := range []string{
 			"\ufeff" + text, "\n\n" + text, "My plan\n\n" + text, "# My plan\n" + text,
 			strings.ReplaceAll(text, "\n", "\r\n"), strings.ReplaceAll(text, "\n", "\r"), strings.ReplaceAll(text, "\n", " \n\n"),
+			strings.ReplaceAll(text, "\n", "\x1b[0m\n\x1b[1m"),
 			strings.ReplaceAll(text, "] ", "]\u00a0"), strings.ReplaceAll(text, "- [ ]", "- [x]"),
 			strings.NewReplacer("# Phase", "# PHASE", "# Task", "# task", "Validation Commands", "VALIDATION COMMANDS").Replace(text),
 		} {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/git-kstrl/git-kstrl/gitstore/record"
 )
 
 // pattern compiles an expression when it is first needed.
@@ -65,7 +67,7 @@ func (f file) outline() ([]line, error) {
 // outline reads every line. Unclosed is the start of a comment or a block of code
 // that runs to the end.
 func outline(text string) (lines []line, unclosed line) {
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	text = record.Plain(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
 	lines = make([]line, 0, strings.Count(text, "\n")+1)
 	open := "" // the fence of the code that is being read
 	inComment := false
