@@ -8,8 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/git-kstrl/git-kstrl/gitstore"
 	"github.com/git-kstrl/git-kstrl/gitstore/git"
@@ -162,10 +162,8 @@ func (l *Loop) mayGoOn(ctx context.Context) error {
 	switch {
 	case l.NoTurns:
 		return &stop{record.Pending, "it has stories left"}
-	case reason != "" && slices.ContainsFunc(l.brief.Feedback, sensors.FailsAtBaseToo):
-		return &stop{record.Rejected, reason + "\nSome of the tests fail at the base too. To allow that, run again with --ratchet."}
 	case reason != "":
-		return &stop{record.Rejected, reason}
+		return &stop{record.Rejected, strings.TrimSpace(reason + "\n" + sensors.Advice(l.brief.Feedback))}
 	}
 	return ctx.Err()
 }

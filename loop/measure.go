@@ -21,10 +21,13 @@ func (l *Loop) Survey(ctx context.Context, site *sensors.Site) (abandon func()) 
 	wait := site.Survey(ctx, l.keepLogs(l.file("")), func(checks []record.Check, err error) {
 		site.Release()
 		event := record.Event{Kind: record.BaseMeasured, Component: l.Component.ID, Checks: checks}
-		if err != nil {
+		switch {
+		case err != nil:
 			event = record.Event{Kind: record.Notice, Text: "the base could not be measured: " + err.Error()}
-		} else if !l.Config.Ratchet && slices.ContainsFunc(checks, func(c record.Check) bool { return len(c.Ledger) > 0 }) {
+		case !l.Config.Ratchet && slices.ContainsFunc(checks, func(c record.Check) bool { return len(c.Ledger) > 0 }):
 			event.Text = "The run must mend these tests too, unless verify.known_failures lists them or --ratchet is given."
+		case slices.ContainsFunc(checks, func(c record.Check) bool { return c.Status == record.Unknown && !c.NotRunnable }):
+			event.Text = "If that check is only slow, stop the run and raise timeout.verification_check."
 		}
 		if ctx.Err() == nil {
 			l.Journal.Append(event)

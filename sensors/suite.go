@@ -12,9 +12,18 @@ import (
 
 const mustMend = "It fails at the base too, but the run may not end with it failing."
 
-// FailsAtBaseToo reports whether a check objects to a test that was already failing.
-func FailsAtBaseToo(check record.Check) bool {
-	return slices.ContainsFunc(check.Findings, func(f record.Finding) bool { return strings.HasSuffix(f.Hint, mustMend) })
+// Advice tells the operator what to change where another attempt may not help, or returns "".
+func Advice(checks []record.Check) string {
+	for _, check := range checks {
+		for _, f := range check.Findings {
+			if strings.HasSuffix(f.Hint, mustMend) {
+				return "Some of the tests fail at the base too. To allow that, run again with --ratchet."
+			} else if f.Rule == "timeout" && check.Status == record.Unknown {
+				return fmt.Sprintf("If the %s check is only slow, raise [timeout] verification_check in %s.", check.Name, policy.ConfigFile)
+			}
+		}
+	}
+	return ""
 }
 
 // tests judges a test command's own run on the candidate, and then asks whether
