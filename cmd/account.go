@@ -18,14 +18,14 @@ func (p *page) status(run record.Run, messages ...record.Message) {
 		p.printf("%s: %s on %s, so nothing was spent\nNext: add a story to the plan, or git kstrl run --task \"...\"\n", run.State, run.Reason, run.Branch)
 		return
 	}
-	until := run.Updated
+	until, spent := run.Updated, run.Usage.String()
 	if run.State == record.Running {
-		until = time.Now()
+		until, spent = time.Now(), spent+" so far"
 	}
 	rows := [][]string{
 		{"run", run.ID},
 		{"branch", run.Branch},
-		{"spent", fmt.Sprintf("%s in %s; %s", record.Count(run.Attempts(), "attempt"), record.Took(until.Sub(run.Started)), run.Usage)},
+		{"spent", fmt.Sprintf("%s in %s; %s", record.Count(run.Attempts(), "attempt"), record.Took(until.Sub(run.Started)), spent)},
 	}
 	reason, advice, _ := strings.Cut(run.Reason, "\n")
 	var next []string

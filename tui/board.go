@@ -137,7 +137,7 @@ func (b *board) viewSummary(width int) []line {
 		done, all, unit = len(c.Done), len(c.Done)+len(c.Open), "stories"
 	}
 	bar := min(width/9, 24)
-	spend := plain.of(run.Usage.Cost())
+	spend := cat(plain.of(run.Usage.Cost()), unpaid(run))
 	if run.BudgetUSD > 0 && (run.Usage.CostUSD > 0 || !run.Usage.LowerBound) {
 		t := accent
 		if run.Usage.CostUSD >= 0.8*run.BudgetUSD {

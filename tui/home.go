@@ -145,7 +145,7 @@ func (h *home) viewRuns(width, height int) []line {
 		run := h.all[h.shown[i]]
 		parts := when(len(run.Components) > 1, faint.f(" %d/%d", count(run, record.Accepted), len(run.Components)))
 		return t.row(badge(run.State), cat(plain.of(run.Title).clip(t[1].width-parts.width()), parts), faint.of(run.Branch),
-			age(run.Started, h.now), plain.f("%d", run.Attempts()), cost(run.Usage), cat(faint.of(short(run.ID)), when(!run.Own, accent.of("↓"))))
+			age(run.Started, h.now), plain.f("%d", run.Attempts()), cat(cost(run.Usage), unpaid(run)), cat(faint.of(short(run.ID)), when(!run.Own, accent.of("↓"))))
 	}, func(again bool) { h.picked(false, again) })...)
 	if len(h.all) == 0 {
 		rows = welcome()
@@ -189,7 +189,7 @@ func (h *home) viewSelected(width, height int) []line {
 	d.fact("Branch", plain.of(run.Branch))
 	d.fact("Started", plain.of(clock(run.Started, h.now)))
 	d.fact("Took", elapsed(run, h.now))
-	d.fact("Spent", join(" · ", plain.of(run.Usage.Cost()), tokens(run.Usage)))
+	d.fact("Spent", join(" · ", cat(plain.of(run.Usage.Cost()), unpaid(run)), tokens(run.Usage)))
 	d.space()
 	t := table{{}, {width: 14}, {width: 7, right: true}}.sized(d.width)
 	for _, c := range run.Components[:min(len(run.Components), height)] {

@@ -75,7 +75,7 @@ func TestBoard(t *testing.T) {
 	j := s.checkout()
 	v := s.visit(Options{Run: j.id})
 	for _, want := range []string{
-		`● running +Checkout`, `1/5 components`, `\$2\.25 of \$20\.00`, `cart +✓ accepted +2 +\d+[sm] +\$1\.50`,
+		`● running +Checkout`, `1/5 components`, `\$2\.25\+ of \$20\.00`, `cart +✓ accepted +2 +\d+[sm] +\$1\.50`,
 		`mail +● working +1`, `stock +◔ until Mar 4 15:30`, `pages +○ pending +✓ cart +● tax`,
 	} {
 		assert.Regexp(t, want, v.after())

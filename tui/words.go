@@ -99,6 +99,11 @@ func cost(u record.Usage) line {
 	return faint.of("unknown")
 }
 
+// unpaid marks a run's cost as a lower bound while a call is under way, unless it is one already.
+func unpaid(run record.Run) line {
+	return when(!run.Usage.LowerBound && slices.ContainsFunc(run.Components, record.Component.Calling), warn.of("+"))
+}
+
 // spent gives a component's cost, once a call has ended.
 func spent(c record.Component) line { return when(c.Usage != record.Usage{}, cost(c.Usage)) }
 
