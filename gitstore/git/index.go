@@ -115,3 +115,29 @@ func copyIndex(from, to string) error {
 	}
 	return errors.Join(os.WriteFile(to, data, 0o600), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
+
+// Edited reports whether the working tree has a file that is not as HEAD has it.
+// The file is read through the index, so that no filter makes it look edited.
+func (r *Repo) Edited(path string) bool {
+	status, _ := r.Run("status", "--porcelain", "--ignored", "--untracked-files=all", "--", path)
+	_, err := os.Stat(filepath.Join(r.Root, path))
+	return status != "" && err == nil
+}
+
+// Included lists the ignored files of the working tree that .worktreeinclude names.
+func (r *Repo) Included() ([]string, error) {
+	list := filepath.Join(r.Root, ".worktreeinclude")
+	if _, err := os.Stat(list); errors.Is(err, os.ErrNotExist) {
+		return nil, nil
+	}
+	named, err := r.Run("ls-files", "-z", "--others", "--ignored", "--exclude-from="+list)
+	if err != nil || named == "" {
+		return nil, err
+	}
+	ignored, err := r.feed(strings.NewReader(named), "check-ignore", "-z", "--stdin")
+	_, err = answer(ignored, err)
+	return slices.DeleteFunc(splitNul(ignored), isFolder), err
+}
+
+// isFolder recognises a nested repository in a list of untracked files.
+func isFolder(path string) bool { return strings.HasSuffix(path, "/") }

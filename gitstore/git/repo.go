@@ -165,3 +165,9 @@ func (r *Repo) findAuthor() object.Signature {
 	}
 	return who
 }
+
+// Operator returns the name and address of the person at the keyboard.
+func (r *Repo) Operator() string {
+	who := r.author()
+	return who.String()
+}

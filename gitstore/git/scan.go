@@ -70,33 +70,3 @@ func end(cmd *exec.Cmd, in io.Closer) {
 	_ = cmd.Process.Kill() // it only reads, and may have more to say
 	_ = cmd.Wait()
 }
-
-// Ancestors lists a commit and those before it, newest first, without merges and roots.
-func (r *Repo) Ancestors(commit string, most int) ([]string, error) {
-	out, err := r.Run("rev-list", "--min-parents=1", "--max-parents=1", "--max-count="+strconv.Itoa(most), commit)
-	return strings.Fields(out), err
-}
-
-// A Touch is what a commit says, and the paths that it changes.
-type Touch struct {
-	Commit, Message string
-	Paths           []string
-}
-
-// Touches describes commits that have one parent.
-func (r *Repo) Touches(commits []string) ([]Touch, error) {
-	if len(commits) == 0 {
-		return nil, nil
-	}
-	out, err := r.feed(strings.NewReader(strings.Join(commits, "\n")+"\n"),
-		"diff-tree", "--stdin", "--always", "-r", "-z", "--name-only", "--no-renames", "--format=%x00/%H%B")
-	var touches []Touch
-	for _, field := range splitNul(out) {
-		if field[0] == '/' && len(field) > 40 { // no path starts so
-			touches = append(touches, Touch{Commit: field[1:41], Message: field[41:]})
-		} else if last := len(touches) - 1; last >= 0 && field != "\n" {
-			touches[last].Paths = append(touches[last].Paths, strings.TrimPrefix(field, "\n"))
-		}
-	}
-	return touches, err
-}
