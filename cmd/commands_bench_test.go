@@ -25,6 +25,13 @@ func BenchmarkCommands(b *testing.B) {
 			require.NoError(b, writeGraph(plans, []string{"a", "b"}))
 			require.NoError(b, os.WriteFile(s.dir+"/new.txt", nil, 0o666))
 
+			shell := s
+			shell.program = "sh"
+			b.Run("git status, for scale", func(b *testing.B) {
+				shell.B = b
+				shell.output("git status")
+				shell.time("-c", "exec git status")
+			})
 			for _, line := range []string{
 				"version", "help", "completion bash", "config show", "init --dry-run", "doctor", "schedule show cron", "fleet ls",
 				"run --task t --dry-run", "run --task t", "factory --manifest " + plans + " --branch b$$", "resume",
@@ -33,8 +40,7 @@ func BenchmarkCommands(b *testing.B) {
 				"push", "fetch", "inbox ls", "evolve", "queue ls", "serve --once", "autonomy status", "gc",
 			} {
 				b.Run(strings.ReplaceAll(line, plans, "PLAN"), func(b *testing.B) {
-					shell := s
-					shell.B, shell.program = b, "sh"
+					shell.B = b
 					for range 2 { // to fill the caches, and until git trusts the files' times
 						shell.output("sh -c 'exec " + program + " " + line + "'")
 						time.Sleep(time.Duration(size.files) * 10 * time.Microsecond)
