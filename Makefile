@@ -84,4 +84,4 @@ retrieval:
 	go test -tags retrieval ./loop/brief/atlas -run TestRetrieval -count 1 -timeout 0 -v -repos '$(abspath $(or $(REPOS),.))' $(RETRIEVAL_FLAGS)
 
 bench:
-	go test -tags unattended ./cmd ./sensors ./tui -timeout 1h -run '^$$' -bench . -benchtime 10x
+	go test -tags unattended ./cmd ./sensors ./tui -timeout 1h -run '^$$' -bench . -benchtime 5x
